@@ -1,0 +1,1 @@
+"""What runs inside a framework's process: the protocol, the worker and the adapters."""

@@ -1,0 +1,1 @@
+"""Benchmark tabular regression across frameworks."""

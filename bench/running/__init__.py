@@ -1,0 +1,1 @@
+"""Environments, worker processes and scheduling."""

@@ -1,0 +1,9 @@
+"""Files that lie beside the package in a checkout, and inside it in a wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+
+DATASETS = _ROOT / "datasets"
+PYPROJECT = _ROOT / "pyproject.toml"

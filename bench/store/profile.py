@@ -1,0 +1,70 @@
+"""What a run keeps of a dataset. Its size does not grow with the rows."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Histogram(Struct, frozen=True, kw_only=True):
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    name: str
+    mean: float
+    std: float
+    quantiles: tuple[float, float, float, float, float]  # 0, 25, 50, 75 and 100%
+    histogram: Histogram
+
+
+class Column(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Literal["number", "category", "date", "ignored"]
+    missing: int
+    features: int  # how many inputs it becomes
+    treatment: str  # in plain words; for an ignored column, the reason
+
+
+class Correlations(Struct, frozen=True, kw_only=True):
+    """Pearson's r among the target, first, and the numbers most correlated with it."""
+
+    names: tuple[str, ...]
+    matrix: tuple[tuple[float | None, ...], ...]
+
+
+class Pairs(Struct, frozen=True, kw_only=True):
+    """The target, first, and the few most relevant numbers, binned two by two.
+
+    Counts, not rows, so that a shared run does not give away the user's records.
+    """
+
+    names: tuple[str, ...]
+    histograms: tuple[Histogram, ...]
+    # One grid for each pair of `itertools.combinations(names, 2)`, indexed [first][second].
+    counts: tuple[tuple[tuple[int, ...], ...], ...]
+
+
+class Period(Struct, frozen=True, kw_only=True):
+    """The target's mean by week, month or quarter."""
+
+    unit: Literal["week", "month", "quarter"]
+    column: str
+    starts: tuple[str, ...]  # ISO dates
+    means: tuple[float, ...]
+
+
+class Profile(Struct, frozen=True, kw_only=True, tag="profile"):
+    dataset: str
+    checksum: str  # as in `Case.checksum`
+    n_rows: int  # with a usable target
+    n_dropped: int
+    n_features: int
+    target: Target
+    columns: tuple[Column, ...]
+    warnings: tuple[str, ...] = ()
+    caveat: str = ""
+    credit: str = ""
+    correlations: Correlations | None = None
+    pairs: Pairs | None = None
+    periods: tuple[Period, ...] = ()

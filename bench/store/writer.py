@@ -1,0 +1,68 @@
+"""Appending to a run file, so that whatever stops the writer loses no finished line."""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from bench.errors import BenchError
+from bench.store.folder import SUFFIX
+from bench.store.records import Header
+from bench.store.run import Record
+
+
+def path_of(header: Header, results: Path) -> Path:
+    return results / f"{header.id}{SUFFIX}"
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BenchError(
+            f"Cannot store the run in {path.parent}: {error.strerror}. "
+            "Make it a writable folder with free space, or choose another with --results."
+        ) from error
+
+
+def create(header: Header, results: Path) -> Path:
+    """Start a run's file. It appears with a whole header or not at all."""
+    path = path_of(header, results)
+    draft = path.with_suffix(".part")
+    with _explained(path):
+        results.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(msgspec.json.encode(header) + b"\n")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    return path
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[Record], None]]:
+    """Be a run's only writer. A line that an earlier writer left unfinished is cut off."""
+    with _explained(path):
+        file = path.open("r+b", buffering=0)
+
+    def append(record: Record) -> None:
+        line = memoryview(msgspec.json.encode(record) + b"\n")
+        with _explained(path):
+            while line:  # a full disk takes part of a line before it refuses
+                line = line[file.write(line) :]
+
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise BenchError(f"{path} is being written by another process.") from error
+        with _explained(path):
+            file.seek(file.read().rfind(b"\n") + 1)
+            file.truncate()
+        yield append
+        with _explained(path):
+            os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""Definitions of datasets, models, backends and studies, and the plan of cases."""
