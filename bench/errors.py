@@ -8,6 +8,10 @@ class BenchError(Exception):
     """A request that cannot be met. The message names the thing, the cause and the next step."""
 
 
+class Unavailable(BenchError):
+    """A backend cannot exist on this platform, or cannot use this device."""
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence with the nearest choice, or with the choices when none is near."""
     known = {choice.casefold(): choice for choice in choices}
