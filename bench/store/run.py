@@ -7,14 +7,16 @@ from pathlib import Path
 import msgspec
 
 from bench.errors import BenchError
+from bench.store.outcome import Outcome
 from bench.store.profile import Profile
 from bench.store.records import FORMAT, Header, Predictions, Trial, Versions
 
-Record = Versions | Profile | Trial | Predictions
+Record = Versions | Profile | Trial | Predictions | Outcome
 
 _HEADER = msgspec.json.Decoder(Header)
 _RECORD: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _BULKY = (b'{"type":"profile"', b'{"type":"predictions"')
+_LOSSES = b',"losses":['  # a trial's last fields, and nine tenths of its bytes
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Run:
     def predictions(self) -> dict[int, Predictions]:
         """By case."""
         return {r.case: r for r in self.records if isinstance(r, Predictions)}
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """None for a run that `check` did not make."""
+        return next((r for r in reversed(self.records) if isinstance(r, Outcome)), None)
 
     def versions_of(self, trial: Trial) -> Versions | None:
         """The environment that a trial ran in, unless its worker never started."""
@@ -75,13 +82,15 @@ def read_header(path: Path) -> Header:
 
 
 def read_run(path: Path, *, brief: bool = False) -> Run:
-    """Read up to the last whole line. `brief` skips profiles and predictions."""
+    """Read up to the last whole line. `brief` skips profiles, predictions and epoch losses."""
     header = read_header(path)
     lines = path.read_bytes().split(b"\n")
     records = []
     for number, line in enumerate(lines[1:], start=2):
         if not line.strip() or (brief and line.startswith(_BULKY)):
             continue
+        if brief and (losses := line.find(_LOSSES)) > 0 and line.endswith(b"]}"):
+            line = line[:losses] + b"}"
         try:
             record = _RECORD.decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
