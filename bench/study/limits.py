@@ -1,6 +1,21 @@
 """What counts as a regression: the `[[limits]]` tables of a study file."""
 
+import math
 from dataclasses import dataclass, field
+
+from bench.errors import suggest
+
+SELECTORS = ("dataset", "model", "backend", "loop", "device")
+JUDGED = (
+    "train_s",
+    "predict_rows_per_s",
+    "predict_latency_s",
+    "peak_rss_mb",
+    "peak_gpu_mb",
+    "rmse",
+    "mae",
+)
+BUDGETED = (*JUDGED, "train_rows_per_s", "setup_s", "mse", "r2", "adjusted_r2")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,3 +30,26 @@ class Limit:
     threshold: dict[str, float] = field(default_factory=dict)
     max: dict[str, float] = field(default_factory=dict)
     min: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (self.threshold or self.max or self.min):
+            raise ValueError("It limits nothing. Give it a `threshold`, a `max` or a `min`")
+        tables = (("threshold", JUDGED), ("max", BUDGETED), ("min", BUDGETED))
+        for table, metrics in tables:
+            for metric, value in getattr(self, table).items():
+                if metric not in metrics:
+                    raise ValueError(
+                        f'`{table}` has no metric "{metric}". {suggest(metric, metrics)}'
+                    )
+                if not math.isfinite(value):
+                    raise ValueError(f"{table}.{metric} is {value}. Give a finite number")
+        for metric, value in self.threshold.items():
+            # 5 or 10 is far more often a percentage than a wish to allow six times the time.
+            if not 0 < value < 2:
+                raise ValueError(
+                    f"threshold.{metric} is {value:g}. Give a fraction above 0 and below 2, "
+                    "such as 0.1 for 10%"
+                )
+        for metric in self.max.keys() & self.min.keys():
+            if self.min[metric] > self.max[metric]:
+                raise ValueError(f"min.{metric} is above max.{metric}, so no case can meet both")
