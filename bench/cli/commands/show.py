@@ -1,0 +1,44 @@
+"""`show`: print a stored run."""
+
+import argparse
+
+from bench.cli import options
+from bench.errors import BenchError, suggest
+
+EXTRAS = ("inference", "memory")
+
+
+def _extra(name: str) -> str:
+    if name not in EXTRAS:
+        raise BenchError(f'Unknown --extra "{name}". {suggest(name, EXTRAS)}')
+    return name
+
+
+def add_extra(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--extra", **options.listed(_extra), default=[], help="more columns: inference, memory"
+    )
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "run", nargs="?", default="latest", metavar="RUN", help="an id, a name, a path or latest"
+    )
+    options.add_results(parser)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_run(parser)
+    options.add_format(parser)
+    add_extra(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from bench.cli.console import emit
+    from bench.output.comparison import comparison
+    from bench.store.folder import find_run
+    from bench.store.run import read_run
+
+    run = read_run(find_run(args.run, args.results))
+    emit(comparison(run, extra=args.extra), args.format)
+    return 0
