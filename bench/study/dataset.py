@@ -1,7 +1,10 @@
 """The definition of a dataset: a `[datasets.NAME]` table of a study file."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +32,78 @@ class Dataset:
     generator: Literal["friedman"] | None = None
     rows: int | None = None  # how many rows to generate, or to draw from the file
     target: str | None = None
+
+    # Reading. None leaves the matter to the file's contents.
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    skip_rows: int = 0
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    missing: tuple[str, ...] = ()
+
+    # Columns.
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    max_levels: int = 100  # the most inputs that one category becomes
+    log_features: float | None = None  # c in log(c + x)
+    log_columns: tuple[str, ...] = ()  # empty: every number
+    log_target: float | None = None
+    memory_limit_mb: float | None = None  # of the encoded table
+
+    # The split.
+    split: Literal["random", "time"] = "random"
+    time_column: str | None = None  # dates each row, whether or not it is a feature
+    split_seed: int | None = None  # fixes the test rows, whatever the trial's seed
     test_size: float = 0.2
     validation_size: float = 0.2  # of the rows that are not test rows
     test_file: str | None = None
+
     own: Own = Own()
     description: str = ""
     credit: str = ""
     caveat: str = ""  # printed with every table that shows the dataset
+
+    def __post_init__(self) -> None:
+        fixed = self.test_file is not None or self.split == "time"
+        rules = {
+            "test_size": (0 < self.test_size < 1, "a fraction above 0 and below 1, such as 0.2"),
+            "validation_size": (0 <= self.validation_size < 1, "a fraction below 1, such as 0.2"),
+            "rows": (self.rows is None or self.rows > 0, "at least 1"),
+            "skip_rows": (self.skip_rows >= 0, "0 or more"),
+            "max_levels": (self.max_levels >= 2, "at least 2"),
+            "log_features": (math.isfinite(self.log_features or 0), "a finite number"),
+            "log_target": (math.isfinite(self.log_target or 0), "a finite number"),
+            "log_columns": (
+                not self.log_columns or self.log_features is not None,
+                "left out unless log_features is set",
+            ),
+            "memory_limit_mb": (
+                self.memory_limit_mb is None or self.memory_limit_mb > 0,
+                "above 0",
+            ),
+            "separator": (
+                self.delimiter is None
+                or (len(self.delimiter.encode()) == 1 and self.delimiter not in '"\r\n\0'),
+                "one character, or comma, semicolon, tab or space",
+            ),
+            "generator": (not (self.generator and self.file), "left out where there is a file"),
+            "split": (
+                self.split == "random" or self.test_file is None,
+                "left out where a test file gives the test rows",
+            ),
+            "split_seed": (
+                self.split_seed is None or (0 <= self.split_seed < 2**32 and not fixed),
+                "from 0 to 4294967295, and left out of a split by time or by a test file",
+            ),
+        }
+        for name, (met, wanted) in rules.items():
+            if not met:
+                raise ValueError(f"{name} must be {wanted}; it is {getattr(self, name)!r}")
+
+    @property
+    def delimiter(self) -> str | None:
+        """The separator as a character; a space stands for any run of whitespace."""
+        return None if self.separator is None else SEPARATORS.get(self.separator, self.separator)

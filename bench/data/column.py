@@ -1,0 +1,42 @@
+"""A column once its cells have been understood."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+DAY_S = 86_400
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, seconds since 1970 (a date), seconds since midnight (a clock), or levels.
+
+    A level is its place in the sorted labels, from 1; 0 is missing. Otherwise missing is NaN.
+    """
+
+    name: str
+    kind: Literal["number", "date", "clock", "category"]
+    values: NDArray[Any]
+    strays: tuple[str, ...] = ()  # a few of the words that were read as missing
+    n_strays: int = 0
+
+    @property
+    def absent(self) -> Mask:
+        mask: Mask = self.values == 0 if self.kind == "category" else np.isnan(self.values)
+        return mask
+
+    def take(self, rows: Rows | slice) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+def sample(n_rows: int, size: int) -> Rows | slice:
+    """At most `size` rows from all over a table, the same ones every time."""
+    if n_rows <= size:
+        return slice(None)
+    return np.unique(np.random.RandomState(0).randint(n_rows, size=size)).astype(np.intp)
