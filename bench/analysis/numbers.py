@@ -2,6 +2,8 @@
 
 import math
 
+from bench.analysis.intervals import Interval
+
 ABSENT = "–"
 
 
@@ -54,3 +56,18 @@ def score(value: float | None) -> str:
 
 def times(ratio: float | None) -> str:
     return ABSENT if ratio is None else f"{figure(ratio)}×"
+
+
+def between(interval: Interval) -> str:
+    """A ratio's interval: "1.58–1.65×"."""
+    return f"{figure(interval.low)}–{times(interval.high)}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:z,.{1 if abs(share) < 0.0995 else 0}f}%"
+
+
+def change(interval: Interval) -> str:
+    """A ratio's interval as a change: "+3% to +8%"."""
+    ends = (percent(end - 1) for end in (interval.low, interval.high))
+    return " to ".join(end if end.startswith("-") else f"+{end}" for end in ends)

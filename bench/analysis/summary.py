@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
+from bench.analysis import labels
 from bench.store.records import Case, Status, Trial
 from bench.store.run import Run
 
@@ -84,6 +85,15 @@ class Result:
     def errors(self, metric: str) -> dict[int, float]:
         return _by_seed(self.scored, metric)
 
+    def name(self, settings: Iterable[str]) -> str:
+        """Those of the named settings that apply, in words."""
+        values = self.settings
+        return ", ".join(labels.phrase(name, values[name]) for name in settings if name in values)
+
+    @property
+    def settings(self) -> dict[str, labels.Value]:
+        return {**labels.settings(self.case), "machine": self.row.machine}
+
     def setting(self, *ignored: str) -> tuple[object, ...]:
         """Equal for results that differ in nothing but the named settings."""
         return tuple(getattr(self.row, name) for name in _SETTINGS if name not in ignored)
@@ -105,6 +115,13 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 def alike(results: Iterable[Result], *ignored: str) -> list[list[Result]]:
     """The results that ended well, in groups that differ only in the named settings."""
     return list(grouped((r for r in results if r.ok), lambda r: r.setting(*ignored)).values())
+
+
+def varying(results: Sequence[Result]) -> tuple[str, ...]:
+    """The settings, backend apart, that it takes to tell the results of one model apart."""
+    names = labels.varying(result.case for result in results)
+    machines = {result.row.machine for result in results if result.row.status != "pending"}
+    return (*names, "machine") if len(machines) > 1 else names
 
 
 def summarise(run: Run) -> tuple[Row, ...]:

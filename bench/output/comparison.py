@@ -1,31 +1,123 @@
 """The comparison that `run` and `show` print."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from bench.analysis import numbers
-from bench.analysis.summary import grouped, summarise
+from bench.analysis import sweeps
+from bench.analysis.conclusions import Conclusion, conclusions
+from bench.analysis.labels import counted, listing, phrase
+from bench.analysis.speed import ranked
+from bench.analysis.summary import MEAN, Result, grouped, results_of, varying
+from bench.analysis.trust import doubts
+from bench.errors import BenchError, suggest
+from bench.output import columns, side_by_side
 from bench.output.document import Document, Section
 from bench.store.run import Run
 
+LEGEND = (
+    "Errors: mean ± standard deviation over seeds, in the target's units. Training: median ± half "
+    "the interquartile range. vs best: time over the fastest backend's. Ranges are 95% intervals."
+)
+
+
+def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
+    return grouped(results, lambda result: result.row.dataset)
+
 
 def comparison(run: Run, *, extra: Sequence[str] = ()) -> Document:
-    rows = summarise(run)
-    sections = tuple(
-        Section(
-            title=dataset,
-            headers=("model", "backend", "loop", "device", "status", "RMSE", "MAE", "training"),
-            rows=tuple(
-                (
-                    *(r.model, r.backend, r.loop, r.device, r.status),
-                    numbers.with_spread(r.rmse, r.rmse_sd),
-                    numbers.with_spread(r.mae, r.mae_sd),
-                    numbers.duration(r.train_s),
-                )
-                for r in group
-            ),
-            numeric=frozenset({"RMSE", "MAE", "training"}),
-            notes=tuple(r.reason for r in group if r.reason),
+    for name in extra:
+        if name not in columns.EXTRA:
+            raise BenchError(f'Unknown extra "{name}". {suggest(name, columns.EXTRA)}')
+    results = results_of(run)
+    sections: list[Section] = []
+    concluded: list[Conclusion] = []
+    crossovers: list[sweeps.Crossover] = []
+    for ours in by_dataset(results).values():
+        found = conclusions(ours)
+        said = paragraphs(c for c in found if c.topic != "sweep")
+        notes = [*remarks(run, ours), *(f"{subject}: {text}" for subject, text in said.items())]
+        sections.append(main_table(run, ours, extra, notes))
+        sections += [*side_by_side.loops(ours), *side_by_side.devices(ours)]
+        for sweep in sweeps.sweeps(ours):
+            sections.append(side_by_side.curves(sweep, [sweeps.sentences(sweep)]))
+            crossovers += sweep.crossovers
+        concluded += found
+    warnings = doubts(run)
+    sections.append(Section(notes=(LEGEND, *(f"Warning: {text}" for text in warnings))))
+    data = {
+        "run": run.header.id,
+        "name": run.header.name,
+        "rows": [result.row for result in results],
+        "conclusions": concluded,
+        "crossovers": crossovers,
+        "warnings": warnings,
+    }
+    return Document(sections=tuple(sections), data=data)
+
+
+def paragraphs(found: Iterable[Conclusion]) -> dict[str, str]:
+    """All that is said of each subject."""
+    by_subject = grouped(found, lambda conclusion: conclusion.subject)
+    return {subject: " ".join(c.text for c in same) for subject, same in by_subject.items()}
+
+
+def ordered(results: Sequence[Result]) -> list[Result]:
+    """Model by model, with the backends that did the same work together, fastest first."""
+    models = grouped(results, lambda result: result.row.model).values()
+    return [
+        result
+        for model in sorted(models, key=lambda same: same[0].case.network is None)
+        for rivals in grouped(model, lambda result: result.setting("backend")).values()
+        for result in ranked(rivals)
+    ]
+
+
+def naming(results: Sequence[Result]) -> list[columns.Column]:
+    """The columns that tell one dataset's rows apart."""
+    return [columns.MODEL, *map(columns.setting, varying(results)), columns.BACKEND]
+
+
+def main_table(
+    run: Run, results: Sequence[Result], extra: Sequence[str] = (), notes: Iterable[str] = ()
+) -> Section:
+    shown = [*naming(results), *columns.MAIN, *columns.extras(extra, results)]
+    title = f"{results[0].row.dataset}: {conditions(run, results)}"
+    return columns.table(title, shown, ordered(results), notes)
+
+
+def conditions(run: Run, results: Sequence[Result]) -> str:
+    """What all rows share: "predicting cnt from 35 features; tuned loop, cpu, 1 thread, 5 seeds"."""
+    differing, asked = varying(results), run.header.study.get("run", {})
+    # A model's own batch size and epochs go without saying; a flag's do not.
+    names = ["loop", "device", "threads", "rows", "width"]
+    names += [name for name in ("batch_size", "epochs") if asked.get(name)]
+    networks = [result for result in results if result.case.network] or results
+    held = [
+        listing(values)
+        for name in names
+        if name not in differing
+        if (values := {phrase(name, r.settings[name]): 0 for r in networks if name in r.settings})
+    ]
+    shared = ", ".join([*held, counted(len(run.header.seeds), "seed")])
+    if profile := run.profiles.get(results[0].case.checksum):
+        return f"{profile.target.name} from {counted(profile.n_features, 'feature')}; {shared}"
+    return shared
+
+
+def remarks(run: Run, results: Sequence[Result]) -> Iterator[str]:
+    """What a reader must know before believing the table."""
+    if caveat := next((result.row.caveat for result in results if result.row.caveat), ""):
+        yield f"Caveat: {caveat}"
+    names = ("backend", *varying(results))
+    troubled = (result for result in results if not result.ok and result.row.status != "pending")
+    for (status, reason), same in grouped(troubled, lambda r: (r.row.status, r.row.reason)).items():
+        which = dict.fromkeys(f"{r.row.model} ({r.name(names)})" for r in same)
+        named = listing(which) if len(which) <= 3 else counted(len(which), "case")
+        yield f"{status.capitalize()}: {named}: {' '.join((reason or 'no reason given').split())}"
+    if short := [r for r in results if r.ok and r.row.missing_trials]:
+        fewest = min(len(result.scored) for result in short)
+        yield (
+            f"Unfinished: {counted(len(short), 'row')} with as few as {fewest} of "
+            f"{counted(len(run.header.seeds), 'seed')}."
         )
-        for dataset, group in grouped(rows, lambda row: row.dataset).items()
-    )
-    return Document(sections=sections, data={"run": run.header.id, "rows": rows})
+    if any(result.row.beats_mean is False for result in results):
+        yield f"{columns.MARK} No better than {MEAN}, which predicts the same value for every row."

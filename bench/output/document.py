@@ -13,6 +13,7 @@ class Section:
     rows: tuple[tuple[str, ...], ...] = ()
     numeric: frozenset[str] = frozenset()  # headers of the columns to align right
     notes: tuple[str, ...] = ()
+    values: tuple[tuple[float | None, ...], ...] = ()  # the numbers behind `rows`, for sorting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,14 +31,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
     options.add_format(parser)
     add_extra(parser)
+    parser.add_argument(
+        "--network", action="store_true", help="print each network's layers instead"
+    )
 
 
 def execute(args: argparse.Namespace) -> int:
+    from bench.analysis.summary import results_of
     from bench.cli.console import emit
     from bench.output.comparison import comparison
+    from bench.output.network import networks
     from bench.store.folder import find_run
     from bench.store.run import read_run
 
     run = read_run(find_run(args.run, args.results))
-    emit(comparison(run, extra=args.extra), args.format)
+    document = networks(run, results_of(run)) if args.network else comparison(run, extra=args.extra)
+    emit(document, args.format)
     return 0

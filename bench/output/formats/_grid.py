@@ -23,13 +23,12 @@ def escaped(section: Section, escape: Callable[[str], str] = str) -> Section:
     )
 
 
-def grid(section: Section, style: str) -> str:
+def grid(section: Section, style: str, *, headed: bool = True) -> str:
     if not section.rows:
         return ""
     align = ["right" if header in section.numeric else "left" for header in section.headers]
-    return tabulate(
-        section.rows, section.headers, style, colalign=align or None, disable_numparse=True
-    )
+    headers = section.headers if headed else ()
+    return tabulate(section.rows, headers, style, colalign=align or None, disable_numparse=True)
 
 
 def paragraphs(*parts: str) -> str:

@@ -1,15 +1,18 @@
 """Plain text that fits 100 columns."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from rich.cells import cell_len, chop_cells
+
 from bench.output.document import Document, Section
 from bench.output.formats._grid import escaped, grid, paragraphs
 
 WIDTH = 100
-_GAP = 2  # between columns; tabulate also pads each header by as much
+_GAP = 2  # between tabulate's columns
 _NARROWEST = 24  # text is not wrapped more tightly than this
 
 
@@ -18,47 +21,53 @@ def render(document: Document) -> str:
 
 
 def _section(section: Section) -> str:
-    tables = [grid(panel, "simple") for panel in _panels(section)]
     notes = "\n".join(_wrap(note, WIDTH, indent="  ") for note in section.notes)
-    return paragraphs(_wrap(section.title, WIDTH), *tables, notes)
+    return paragraphs(_wrap(section.title, WIDTH), *_tables(section), notes)
 
 
 def _wrap(text: str, width: int, indent: str = "") -> str:
-    return textwrap.fill(text, width, subsequent_indent=indent, break_on_hyphens=False)
+    lines = textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False)
+    # textwrap counts characters, and a terminal gives some of them two cells.
+    return "\n".join(part for line in lines for part in chop_cells(line, width))
 
 
 def _span(widths: Sequence[int]) -> int:
     return sum(widths) + _GAP * (len(widths) - 1)
 
 
-def _panels(section: Section) -> Iterator[Section]:
-    """Wrap long text; if that is not enough, continue below, repeating the leading names."""
+def _tables(section: Section) -> Iterator[str]:
     if not (section.rows and section.headers):
-        yield section
+        yield grid(section, "plain")
         return
-    least = [len(header) + _GAP for header in section.headers]
-    widths = [max(n, *(len(row[i]) for row in section.rows)) for i, n in enumerate(least)]
+    lines = [section.headers, *section.rows]
+    widths = [max(1, *map(cell_len, column)) for column in zip(*lines, strict=True)]
     text = [i for i, header in enumerate(section.headers) if header not in section.numeric]
     while _span(widths) > WIDTH:
-        loose = [i for i in text if widths[i] > max(_NARROWEST, least[i])]
-        if not loose:
+        if not (loose := [i for i, width in enumerate(widths) if width > _NARROWEST]):
             break
         widths[max(loose, key=widths.__getitem__)] -= 1
-
-    def fits(columns: Sequence[int]) -> bool:
-        return _span([widths[i] for i in columns]) <= WIDTH
-
-    names = list(takewhile(text.__contains__, range(len(widths))))
-    while names and not fits([*names, max(range(len(widths)), key=widths.__getitem__)]):
-        names.pop()
-    panels = [list(names)]
-    for i in range(len(names), len(widths)):
-        if not fits([*panels[-1], i]):
-            panels.append(list(names))
-        panels[-1].append(i)
-    for panel in panels:
-        yield replace(
+    lines.insert(1, tuple("-" * width for width in widths))
+    for panel in _panels(widths, list(takewhile(text.__contains__, range(len(widths))))):
+        # The headers go in as rows, because tabulate would pad each by two more columns.
+        part = replace(
             section,
             headers=tuple(section.headers[i] for i in panel),
-            rows=tuple(tuple(_wrap(row[i], widths[i]) for i in panel) for row in section.rows),
+            rows=tuple(tuple(_wrap(line[i], widths[i]) for i in panel) for line in lines),
         )
+        yield grid(part, "plain", headed=False)
+
+
+def _panels(widths: Sequence[int], names: list[int]) -> list[list[int]]:
+    """The fewest even shares of the columns that fit, each led by the columns of names."""
+    if _span(widths) <= WIDTH:
+        return [list(range(len(widths)))]
+    while _span([*(widths[i] for i in names), max(widths)]) > WIDTH:
+        names = names[:-1]
+    rest = list(range(len(names), len(widths)))
+    shares = (math.ceil(len(rest) / count) for count in range(1, len(rest) + 1))
+    layouts = ([names + rest[i : i + n] for i in range(0, len(rest), n)] for n in shares)
+    return next(
+        panels
+        for panels in layouts
+        if all(_span([widths[i] for i in panel]) <= WIDTH for panel in panels)
+    )

@@ -1,0 +1,51 @@
+"""Whether errors differ: between backends, and between a network and the baselines."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from bench.analysis.intervals import Interval, ratio_by_seed
+from bench.analysis.summary import ERROR_MARGIN, Result, grouped
+
+METRICS = ("rmse", "mae")  # judged apart, since they can disagree
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One backend's error over another's."""
+
+    metric: str
+    one: Result
+    other: Result
+    interval: Interval
+
+    @property
+    def clear(self) -> bool:
+        return self.interval.above(ERROR_MARGIN)
+
+
+def gaps(rivals: Sequence[Result]) -> Iterator[Gap]:
+    """For every ordered pair that shares two seeds or more."""
+    # Among several pairs one would differ by luck, so they share the 5% risk (Bonferroni).
+    confidence = 1 - 0.05 / max(1, math.comb(len(rivals), 2))
+    for metric in METRICS:
+        for one, other in permutations(rivals, 2):
+            interval = ratio_by_seed(one.errors(metric), other.errors(metric), confidence)
+            if interval and interval.bounded:
+                yield Gap(metric, one, other, interval)
+
+
+def pooled(results: Sequence[Result], metric: str) -> dict[int, float]:
+    """Each seed's error, averaged over the results, so that no lucky backend speaks for a model."""
+    cases = {result.index: result for result in results}.values()
+    pairs = (pair for result in cases for pair in result.errors(metric).items())
+    by_seed = grouped(pairs, lambda pair: pair[0])
+    return {seed: statistics.fmean(error for _, error in same) for seed, same in by_seed.items()}
+
+
+def against(network: Sequence[Result], baseline: Sequence[Result]) -> dict[str, Interval]:
+    """The network's errors over the baseline's, by metric; empty with under two shared seeds."""
+    ratios = {m: ratio_by_seed(pooled(network, m), pooled(baseline, m)) for m in METRICS}
+    return {metric: ratio for metric, ratio in ratios.items() if ratio and ratio.bounded}

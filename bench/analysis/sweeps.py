@@ -1,0 +1,131 @@
+"""Throughput along a swept setting, and where one curve overtakes another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, groupby, pairwise
+
+from bench.analysis.labels import listing, phrase
+from bench.analysis.speed import faster, leader
+from bench.analysis.summary import MEAN, Result, alike, grouped, varying
+
+AXES = {"batch_size": "batch size", "width": "width", "rows": "rows", "threads": "threads"}
+_CURVE = ("backend", "loop", "device")  # what sets the curves of one sweep apart
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    points: dict[int, Result]  # by the swept setting's value, ascending
+
+    @property
+    def first(self) -> Result:
+        return next(iter(self.points.values()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Crossover:
+    """`before` is faster at `low`, and `after` at `high`."""
+
+    dataset: str
+    subject: str
+    axis: str
+    before: str
+    after: str
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """One model along one axis, with every other setting held."""
+
+    dataset: str
+    subject: str  # the model and what is held
+    axis: str
+    values: tuple[int, ...]
+    curves: tuple[Curve, ...]
+
+    @property
+    def crossovers(self) -> tuple[Crossover, ...]:
+        """Between curves that differ in one thing: the backend, the loop or the device."""
+        return tuple(
+            crossover
+            for a, b in combinations(self.curves, 2)
+            if sum(getattr(a.first.row, n) != getattr(b.first.row, n) for n in _CURVE) == 1
+            for crossover in self._crossings(a, b)
+        )
+
+    def _crossings(self, a: Curve, b: Curve) -> Iterator[Crossover]:
+        ahead = [
+            (value, one.name)
+            for value in sorted(a.points.keys() & b.points.keys())
+            for one, other in ((a, b), (b, a))
+            if faster(one.points[value], other.points[value])
+        ]
+        for (low, before), (high, after) in pairwise(ahead):
+            if before != after:
+                yield Crossover(
+                    dataset=self.dataset,
+                    subject=self.subject,
+                    axis=self.axis,
+                    before=before,
+                    after=after,
+                    low=low,
+                    high=high,
+                )
+
+    def leader_at(self, value: int) -> str | None:
+        names = {id(c.points[value]): c.name for c in self.curves if value in c.points}
+        best = leader(c.points[value] for c in self.curves if value in c.points)
+        return names[id(best)] if best and len(names) > 1 else None
+
+
+def sweeps(results: Sequence[Result]) -> tuple[Sweep, ...]:
+    """For the results of one dataset."""
+    differing = varying(results)
+    found = []
+    for axis in (axis for axis in AXES if axis in differing):
+        swept = [r for r in results if axis in r.settings and r.row.model != MEAN]
+        for group in alike(swept, axis, *_CURVE):
+            group.sort(key=lambda result: getattr(result.row, axis))
+            values = tuple(dict.fromkeys(getattr(result.row, axis) for result in group))
+            apart = [n for n in _CURVE if n == "backend" or len({r.name([n]) for r in group}) > 1]
+            held = [n for n in dict.fromkeys(("model", "loop", "device", *differing)) if n != axis]
+            curves = tuple(
+                Curve(name, {getattr(result.row, axis): result for result in points})
+                for name, points in grouped(group, lambda r: _named(r, apart)).items()  # noqa: B023
+            )
+            if len(values) > 1:
+                subject = group[0].name(name for name in held if name not in apart)
+                dataset = group[0].row.dataset
+                found.append(
+                    Sweep(dataset=dataset, subject=subject, axis=axis, values=values, curves=curves)
+                )
+    return tuple(found)
+
+
+def _named(result: Result, settings: Sequence[str]) -> str:
+    return " ".join(str(result.settings[name]) for name in settings)
+
+
+def sentences(sweep: Sweep) -> str:
+    """Who leads along the axis, and the crossovers. One curve has only its peak."""
+    if len(sweep.curves) == 1:
+        points = sweep.curves[0].points
+        peak = max(points, key=lambda value: points[value].row.train_rows_per_s or 0)
+        return f"Median throughput is highest at {phrase(sweep.axis, peak)}."
+    stretches = []
+    for name, stretch in groupby(sweep.values, sweep.leader_at):
+        low, *rest = stretch
+        where = phrase(sweep.axis, f"{low:,} to {rest[-1]:,}" if rest else low)
+        stretches.append(
+            f"{name} is fastest at {where}"
+            if name
+            else f"{'cannot' if stretches else 'Cannot'} tell at {where}"
+        )
+    crossings = [
+        f"{c.after} overtakes {c.before} between {phrase(c.axis, f'{c.low:,} and {c.high:,}')}"
+        for c in sweep.crossovers
+    ]
+    named = f"Crossover: {listing(crossings)}" if crossings else "No clear crossover"
+    return f"{'; '.join(stretches)}. {named}."

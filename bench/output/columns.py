@@ -1,0 +1,87 @@
+"""The columns of the tables of results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from bench.analysis import numbers
+from bench.analysis.summary import Result, Row
+from bench.output.document import Section
+
+MARK = "†"
+_HEADERS = {"batch_size": "batch"}
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    text: Callable[[Result], str]
+    value: Callable[[Result], float | None] | None = None  # what a column of numbers sorts by
+
+
+def measure(header: str, field: str, show: Callable[[float | None], str]) -> Column:
+    return Column(header, lambda r: show(getattr(r.row, field)), lambda r: getattr(r.row, field))
+
+
+def setting(name: str) -> Column:
+    def text(result: Result) -> str:
+        value = result.settings.get(name, numbers.ABSENT)
+        return f"{value:,}" if isinstance(value, int) else value
+
+    return Column(_HEADERS.get(name, name), text)
+
+
+def _rmse(result: Result) -> str:
+    row = result.row
+    return numbers.with_spread(row.rmse, row.rmse_sd) if result.ok else row.status
+
+
+def _training(row: Row) -> str:
+    if not row.train_s or row.train_s_q1 is None or row.train_s_q3 is None:
+        return numbers.duration(row.train_s)
+    spread = (row.train_s_q3 - row.train_s_q1) / 2 / row.train_s
+    return f"{numbers.duration(row.train_s)} ± {spread:.0%}"
+
+
+MODEL = Column("model", lambda r: r.row.model + f" {MARK}" * (r.row.beats_mean is False))
+BACKEND = setting("backend")
+RMSE = Column("RMSE", _rmse, lambda r: r.row.rmse)
+MAE = Column("MAE", lambda r: numbers.with_spread(r.row.mae, r.row.mae_sd), lambda r: r.row.mae)
+R2 = measure("R²", "r2", numbers.score)
+MAIN = (
+    RMSE,
+    MAE,
+    R2,
+    Column("training", lambda r: _training(r.row), lambda r: r.row.train_s),
+    measure("rows/s", "train_rows_per_s", numbers.rate),
+    measure("vs best", "relative_time", numbers.times),
+)
+EXTRA = {
+    "inference": (
+        measure("predict rows/s", "predict_rows_per_s", numbers.rate),
+        measure("one row", "predict_latency_s", numbers.duration),
+    ),
+    "memory": (
+        measure("peak MB", "peak_rss_mb", numbers.figure),
+        measure("GPU MB", "peak_gpu_mb", numbers.figure),
+    ),
+}
+
+
+def extras(names: Iterable[str], results: Sequence[Result]) -> list[Column]:
+    """The columns asked for, less those that no row has a figure for."""
+    asked = (column for name in dict.fromkeys(names) for column in EXTRA[name])
+    return [c for c in asked if c.value and any(c.value(r) is not None for r in results)]
+
+
+def table(
+    title: str, columns: Sequence[Column], results: Iterable[Result], notes: Iterable[str] = ()
+) -> Section:
+    results = list(results)
+    return Section(
+        title=title,
+        headers=tuple(column.header for column in columns),
+        rows=tuple(tuple(column.text(result) for column in columns) for result in results),
+        numeric=frozenset(column.header for column in columns if column.value),
+        notes=tuple(notes),
+        values=tuple(tuple(c.value(r) if c.value else None for c in columns) for r in results),
+    )
