@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -27,6 +28,16 @@ class Network:
     weight_decay: float = 0.0  # times each weight and bias, added to its gradient
     epochs: int = 50
     batch_size: int = 32
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "learning_rate", "epsilon", "init_scale"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise ValueError(f"{name} must be above 0")
+        for name in ("dropout", "momentum", "weight_decay"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1")
+        if min(self.hidden, default=1) < 1:
+            raise ValueError("every hidden layer needs 1 unit or more")
 
     def layers(self, n_features: int) -> list[tuple[int, int]]:
         """Each layer's inputs and outputs, the output layer included."""

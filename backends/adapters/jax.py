@@ -1,0 +1,106 @@
+# /// script
+# [tool.bench]
+# class = "JaxRegressor"
+# imports = ["jax", "optax"]
+# loops = ["stock", "tuned"]
+# gpu = { jax = "jax[cuda12]=={version}" }
+# ///
+"""JAX with optax."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # other workers share the GPU
+os.environ["JAX_PLATFORMS"] = "cuda" if os.environ.get("BENCH_DEVICE") == "gpu" else "cpu"
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from backends.models import BETA_1, BETA_2, Network
+from backends.protocol import Array, OnEpoch, Task
+
+jax.config.update("jax_default_matmul_precision", "highest")
+jax.config.update("jax_enable_compilation_cache", False)
+
+
+class JaxRegressor:
+    def __init__(self, task: Task[Network]) -> None:
+        self._task, network = task, task.model
+        self._network = network
+        self._optimizer = (
+            optax.adam(network.learning_rate, BETA_1, BETA_2, network.epsilon)
+            if network.optimizer == "adam"
+            else optax.sgd(network.learning_rate, network.momentum or None)
+        )
+        if network.weight_decay:
+            decay = optax.add_decayed_weights(network.weight_decay)
+            self._optimizer = optax.chain(decay, self._optimizer)
+        self._predict = jax.jit(lambda weights, x: self._forward(weights, x, None))
+        self._init = jax.jit(self._optimizer.init)
+        self._jitted_step = jax.jit(self._step)
+        self._jitted_epoch = jax.jit(self._epoch, donate_argnums=0)
+
+    def _forward(self, weights: Any, x: Any, key: Any) -> Any:
+        keep = 1 - self._network.dropout
+        for i in range(0, len(weights) - 2, 2):
+            x = getattr(jax.nn, self._network.activation)(x @ weights[i] + weights[i + 1])
+            if key is not None and keep < 1:
+                mask = jax.random.bernoulli(jax.random.fold_in(key, i), keep, x.shape)
+                x = jnp.where(mask, x / keep, 0)
+        return (x @ weights[-2] + weights[-1])[:, 0]
+
+    def _loss(self, weights: Any, x: Any, y: Any, key: Any) -> Any:
+        errors = self._forward(weights, x, key) - y
+        if self._network.loss == "absolute":
+            return jnp.mean(errors * jnp.sign(errors))  # the gradient of `abs` at 0 would be 1
+        return jnp.mean(errors**2) * (0.5 if self._network.loss == "half-squared" else 1)
+
+    def _step(self, state: Any, x: Any, y: Any) -> Any:
+        weights, moments, key, total = state
+        key, now = jax.random.split(key) if self._network.dropout else (key, None)
+        loss, gradients = jax.value_and_grad(self._loss)(weights, x, y, now)
+        updates, moments = self._optimizer.update(gradients, moments, weights)
+        return optax.apply_updates(weights, updates), moments, key, total + loss * len(y)
+
+    def _epoch(self, state: Any, x: Any, y: Any, order: Any) -> Any:
+        def step(state: Any, rows: Any) -> Any:
+            return self._step(state, x[rows], y[rows]), None
+
+        size = self._network.batch_size
+        whole = len(order) // size * size
+        if whole:
+            state, _ = jax.lax.scan(step, state, order[:whole].reshape(-1, size))
+        return step(state, order[whole:])[0] if whole < len(order) else state
+
+    def reset(self, weights: Sequence[Array], seed: int) -> None:
+        on_device = jax.device_put(list(weights))
+        self._state = (on_device, self._init(on_device), jax.random.key(seed))
+        self._random = np.random.RandomState(seed)
+
+    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+        stock, size = self._task.loop == "stock", self._network.batch_size
+        if not stock:
+            x, y = jax.device_put((x, y))
+        for order in orders:
+            state = (*self._state, np.float32(0))
+            if stock:
+                order = self._random.permutation(len(x)) if self._task.shuffle else order
+                for start in range(0, len(x), size):
+                    rows = order[start : start + size]
+                    state = self._jitted_step(state, x[rows], y[rows])
+            else:
+                state = self._jitted_epoch(state, x, y, order)
+            self._state = state[:3]
+            on_epoch(float(state[3]) / len(x))
+
+    def predict(self, x: Array) -> Array:
+        return np.asarray(self._predict(self._state[0], x))
+
+    def synchronize(self) -> None:
+        jax.block_until_ready(self._state)
+
+    def device(self) -> str:
+        return str(next(iter(self._state[0][0].devices())).platform)

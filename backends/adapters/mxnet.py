@@ -1,0 +1,174 @@
+# /// script
+# requires-python = "<3.12"
+# [tool.bench]
+# class = "MxnetRegressor"
+# imports = ["mxnet"]
+# loops = ["stock", "tuned"]
+# gpu = { mxnet = "mxnet-cu117=={version}" }
+# ///
+"""MXNet 1.9."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"  # TF32
+
+import mxnet as mx
+import numpy as np
+from mxnet import autograd, gluon, nd
+
+from backends.flat import unflatten
+from backends.models import BETA_1, BETA_2, Network
+from backends.protocol import Array, OnEpoch, Task
+
+_STEPS_PER_CHUNK = 64
+
+
+class MxnetRegressor:
+    epsilon_before_correction = True
+
+    def __init__(self, task: Task[Network]) -> None:
+        self._context = mx.gpu() if task.device == "gpu" else mx.cpu()
+        self._model = gluon.nn.HybridSequential()
+        *hidden, (last, _) = task.model.layers(task.n_features)
+        for inputs, units in hidden:
+            self._model.add(gluon.nn.Dense(units, task.model.activation, in_units=inputs))
+            if task.model.dropout:
+                self._model.add(gluon.nn.Dropout(task.model.dropout))
+        self._model.add(gluon.nn.Dense(1, in_units=last))
+        self._model.initialize(ctx=self._context)
+        self._loop = (_Stock if task.loop == "stock" else _Tuned)(self._model, task, self._context)
+
+    def reset(self, weights: Sequence[Array], seed: int) -> None:
+        for array, weight in zip(self._loop.weights, weights, strict=True):
+            array[:] = weight.T
+        self._loop.reset()
+        mx.random.seed(seed)
+        np.random.seed(seed)  # Gluon's sampler shuffles with NumPy
+
+    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+        for loss in self._loop.epochs(x, y[:, None], orders):
+            on_epoch(loss)
+
+    def predict(self, x: Array) -> Array:
+        predicted: Array = self._loop.forward(nd.array(x, self._context)).asnumpy()
+        return predicted[:, 0]
+
+    def synchronize(self) -> None:
+        nd.waitall()
+
+    def device(self) -> str:
+        return str(self._loop.weights[0].context.device_type)
+
+
+def _loss(network: Network) -> Any:
+    if network.loss == "absolute":
+        return gluon.loss.L1Loss()
+    return gluon.loss.L2Loss(weight=2 if network.loss == "squared" else 1)  # it halves
+
+
+class _Stock:
+    """The crash course's loop: Gluon's `DataLoader` and `Trainer`."""
+
+    def __init__(self, model: Any, task: Task[Network], context: Any) -> None:
+        self.forward, self._task, self._context = model, task, context
+        self.weights = [parameter.data() for parameter in model.collect_params().values()]
+
+    def reset(self) -> None:
+        network = self._task.model
+        settings = {"learning_rate": network.learning_rate, "wd": network.weight_decay}
+        if network.optimizer == "adam":
+            settings |= {"beta1": BETA_1, "beta2": BETA_2, "epsilon": network.epsilon}
+        else:
+            settings |= {"momentum": network.momentum}
+        self._trainer = gluon.Trainer(self.forward.collect_params(), network.optimizer, settings)
+
+    def epochs(self, x: Array, y: Array, orders: Array) -> Iterator[float]:
+        network, loss_of = self._task.model, _loss(self._task.model)
+        rows = gluon.data.ArrayDataset(x, y)
+        loader = gluon.data.DataLoader(rows, network.batch_size, shuffle=self._task.shuffle)
+        for _ in orders:
+            total = 0.0
+            for inputs, targets in loader:
+                with autograd.record():
+                    predicted = self.forward(inputs.as_in_context(self._context))
+                    loss = loss_of(predicted, targets.as_in_context(self._context))
+                loss.backward()
+                self._trainer.step(len(inputs))
+                total += loss.sum().asscalar()
+            yield total / len(x)
+
+
+class _Tuned:
+    """Bound executors on one flat buffer, and one update per step."""
+
+    def __init__(self, model: Any, task: Task[Network], context: Any) -> None:
+        self._network, self._context, self._n_features = task.model, context, task.n_features
+        parameters = model.collect_params()
+        shapes = [parameter.shape for parameter in parameters.values()]
+        size = task.model.parameters(task.n_features)
+        self._flat, self._gradient, *self._moments = (nd.zeros(size, context) for _ in range(4))
+        self.weights = unflatten(self._flat, shapes)
+        self._arguments = dict(zip(parameters, self.weights, strict=True))
+        self._gradients = dict(zip(parameters, unflatten(self._gradient, shapes), strict=True))
+        self._output = model(mx.sym.var("x"))
+        self._objective = mx.sym.MakeLoss(_loss(task.model)(self._output, mx.sym.var("y")))
+        self._chunks: dict[int, tuple[Any, Any, list[Any]]] = {}
+
+    def reset(self) -> None:
+        self._count = 0
+        for moment in self._moments:
+            moment[:] = 0
+
+    def forward(self, x: Any) -> Any:
+        return self._output.bind(self._context, {**self._arguments, "x": x}).forward()[0]
+
+    def _chunk(self, n_rows: int) -> tuple[Any, Any, list[Any]]:
+        """Buffers for this many rows, and an executor bound to each batch of them."""
+        if n_rows not in self._chunks:
+            x, y = (nd.zeros((n_rows, n), self._context) for n in (self._n_features, 1))
+            executors: list[Any] = []
+            for start in range(0, n_rows, self._network.batch_size):
+                rows = slice(start, min(start + self._network.batch_size, n_rows))
+                arguments = {**self._arguments, "x": x[rows], "y": y[rows]}
+                shared = executors[0] if executors else None
+                executors.append(
+                    self._objective.bind(
+                        self._context, arguments, self._gradients, shared_exec=shared
+                    )
+                )
+            self._chunks[n_rows] = x, y, executors
+        return self._chunks[n_rows]
+
+    def _update(self, n_rows: int) -> None:
+        network, flat, (first, second) = self._network, self._flat, self._moments
+        shared = {"out": flat, "wd": network.weight_decay, "rescale_grad": 1 / n_rows}
+        rate = network.learning_rate
+        if network.optimizer == "adam":
+            self._count += 1  # the raw operator has no bias correction
+            rate *= math.sqrt(1 - BETA_2**self._count) / (1 - BETA_1**self._count)
+            shared |= {"beta1": BETA_1, "beta2": BETA_2, "epsilon": network.epsilon}
+            nd.adam_update(flat, self._gradient, first, second, lr=rate, **shared)
+        else:
+            nd.sgd_mom_update(
+                flat, self._gradient, first, lr=rate, momentum=network.momentum, **shared
+            )
+
+    def epochs(self, x: Array, y: Array, orders: Array) -> Iterator[float]:
+        all_x, all_y = nd.array(x, self._context), nd.array(y, self._context)
+        size = _STEPS_PER_CHUNK * self._network.batch_size
+        for order in orders:
+            total = nd.zeros(1, self._context)
+            for start in range(0, len(x), size):
+                rows = nd.array(order[start : start + size], self._context, "int32")
+                inputs, targets, executors = self._chunk(len(rows))
+                nd.take(all_x, rows, out=inputs)
+                nd.take(all_y, rows, out=targets)
+                for executor in executors:
+                    (losses,) = executor.forward(is_train=True)
+                    total += losses.sum()
+                    executor.backward()
+                    self._update(len(losses))
+            yield total.asscalar() / len(x)

@@ -1,0 +1,51 @@
+"""What an adapter implements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from backends.models import Baseline, Network
+
+Array = NDArray[Any]
+OnEpoch = Callable[[float], None]
+Model = TypeVar("Model", bound="Network | Baseline", covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Generic[Model]):
+    """All that a regressor is constructed from. Every `fit` gets data of this shape."""
+
+    model: Model
+    n_rows: int
+    n_features: int
+    loop: str = "tuned"
+    device: str = "cpu"  # or "gpu": the process sees only the one it is to use
+    shuffle: bool = True  # False asks a stock loop, which ignores `orders`, for rows in order
+
+
+class Regressor(Protocol):
+    """One case in one framework. It is constructed from a `Task` and never reads a clock.
+
+    Two members are optional. `peak_gpu_mb()` gives the most GPU memory in use since `reset`.
+    `epsilon_before_correction = True` declares that the framework's Adam adds ε before it corrects
+    the second moment's bias, where the paper adds it after.
+    """
+
+    def reset(self, weights: Sequence[Array], seed: int) -> None:
+        """Start afresh, with no retracing, from each layer's (inputs, outputs) matrix and bias."""
+
+    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+        """Train one epoch per row of `orders`, and call `on_epoch` with each one's mean loss."""
+
+    def predict(self, x: Array) -> Array:
+        """One value per row. It is also called from within `on_epoch`."""
+
+    def synchronize(self) -> None:
+        """Wait for pending work."""
+
+    def device(self) -> str:
+        """Where the weights are: "cpu" or "gpu"."""
