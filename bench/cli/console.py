@@ -4,6 +4,7 @@ import sys
 
 from bench.output.document import Document
 from bench.output.formats import render
+from bench.output.text import printable
 
 
 def emit(document: Document, format: str) -> None:
@@ -11,4 +12,4 @@ def emit(document: Document, format: str) -> None:
 
 
 def warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(f"warning: {printable(message)}", file=sys.stderr)

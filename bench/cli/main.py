@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from bench.errors import BenchError, suggest
+from bench.output.text import printable
 
 COMMANDS = {
     "run": "train every case, store the run and print the comparison",
@@ -72,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _execute(sys.argv[1:] if argv is None else argv)
     except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -6,9 +6,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from bench.cli.data_options import DATA_FLAGS
+from bench.output.formats import FORMATS
 from bench.study.study import Settings
-
-FORMATS = ("table", "markdown", "csv", "json", "latex")
 
 
 def listed(item: Callable[[str], Any] = str) -> dict[str, Any]:
@@ -54,7 +54,5 @@ def add_cases(parser: argparse.ArgumentParser, *, backend: bool = True) -> None:
 
 def flags(args: argparse.Namespace) -> dict[str, Any]:
     """The case and data options that were given, as keywords for `load_study`."""
-    from bench.cli.data_options import DATA_FLAGS
-
     names = [*(field.name for field in fields(Settings)), *DATA_FLAGS]
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

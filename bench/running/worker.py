@@ -1,0 +1,169 @@
+"""The coordinator's end of one worker process."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from packaging.requirements import Requirement
+
+import backends
+from backends import wire
+from backends.models import Baseline, Network
+from backends.wire import Arrays, Message
+from bench.study.backend import Backend
+
+# Loads `backends` by its location, because a search path would bring our packages along.
+_BOOT = """
+import importlib.util, os, sys
+folder, cores = sys.argv[1:3]
+if cores and hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, map(int, cores.split(",")))
+if sys.version_info < (3, 10):
+    sys.exit("a worker needs Python 3.10 or newer")
+spec = importlib.util.spec_from_file_location("backends", folder + "/__init__.py")
+sys.modules["backends"] = importlib.util.module_from_spec(spec)
+from backends.worker import main
+main()
+"""
+_THREAD_VARIABLES = (
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+_GRACE_S = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """Everything that a worker is started with."""
+
+    backend: Backend
+    loop: str
+    threads: int
+    gpu: str | None = None  # its UUID
+    cores: tuple[int, ...] = ()  # empty for any
+    start_up: Sequence[Network | Baseline] = ()  # trained on a few rows, off the clock
+
+    @property
+    def device(self) -> str:
+        return "gpu" if self.gpu else "cpu"
+
+
+def _environment(launch: Launch, scratch: str) -> dict[str, str]:
+    environment = dict(os.environ)
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's nanny sets it, and it slows training
+    return (
+        environment
+        | dict.fromkeys(_THREAD_VARIABLES, str(launch.threads))
+        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "NVIDIA_TF32_OVERRIDE": "0"}
+        | {"BENCH_DEVICE": launch.device, "BENCH_LOOP": launch.loop, "TMPDIR": scratch}
+    )
+
+
+class Worker:
+    """Replies have a `status`. A worker that died or was ended replies too, with the reason."""
+
+    def __init__(self, python: Path, launch: Launch) -> None:
+        self.python = python
+        self._scratch = tempfile.mkdtemp(prefix="bench-")
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        backend = launch.backend
+        packages = (*backend.requirements, *backend.requirements_on(launch.device))
+        config = {
+            "path": str(backend.path),
+            "class": backend.adapter,
+            "loop": launch.loop,
+            "device": launch.device,
+            "threads": launch.threads,
+            "packages": [Requirement(text).name for text in packages],
+            "start_up": msgspec.to_builtins(launch.start_up),
+            "scratch": self._scratch,
+        }
+        # Our own interpreter keeps the user's search path, which may be where the framework is.
+        isolation = "-P" if str(python) == sys.executable else "-I"
+        location = [str(Path(backends.__file__).parent), ",".join(map(str, launch.cores))]
+        self._process = subprocess.Popen(
+            [python, isolation, "-c", _BOOT, *location, json.dumps(config)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=_environment(launch, self._scratch),
+            start_new_session=True,  # out of Ctrl-C's reach, and one group with its own children
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def ask(
+        self,
+        request: Message | None,
+        arrays: Arrays | None = None,
+        *,
+        timeout_s: float | None = None,
+        on_epoch: Callable[[int], None] = lambda epoch: None,
+    ) -> tuple[Message, Arrays]:
+        """Send a request and wait for the reply. `None` waits for the greeting."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self.kill()
+
+        timer = threading.Timer(timeout_s or 0, expire)
+        if timeout_s:
+            timer.start()
+        try:
+            if request is not None:
+                wire.send(requests, request, arrays)
+            while "epoch" in (reply := wire.receive(replies))[0]:
+                on_epoch(reply[0]["epoch"])
+                wire.send(requests, {})
+            return reply
+        except (EOFError, BrokenPipeError):
+            if expired.is_set():
+                self._process.wait()
+                return {"status": "timeout", "reason": f"not done after {timeout_s:g} s"}, {}
+            return {"status": "failed", "reason": self._last_words()}, {}
+        finally:
+            timer.cancel()
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GRACE_S)
+        self.kill()
+        code = self._process.wait()
+        if code == -signal.SIGKILL:
+            return "the worker was killed, perhaps for lack of memory"
+        how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code)})"
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
+        last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return f"the worker {how}{f'; its last output was: {last}' if last else ''}"
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        for stream in (self._process.stdin, self._process.stdout, self._log):
+            with contextlib.suppress(BrokenPipeError):
+                assert stream
+                stream.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
