@@ -1,0 +1,37 @@
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from bench.cli import options
+from bench.cli.console import emit
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", nargs="?", type=Path, metavar="STUDY.toml", help="for its networks and backends")
+    add("--backend", **options.listed(), help="default: keras,torch,mxnet,sklearn")
+    add("--model", **options.listed(), help="default: all")
+    add("--loop", **options.listed(), help="default: stock,tuned,compiled")
+    add("--device", **options.listed(), help="cpu (default), gpu, cuda:N or auto")
+    add("--threads", **options.listed(int), metavar="N", help="default: 1")
+    add("--timeout", type=float, metavar="SECONDS", help="end a check that takes longer")
+    options.add_format(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from bench.cli.progress import display
+    from bench.output.checks import check_table
+    from bench.study.load import load_study
+    from bench.verification.verify import verify
+
+    study = load_study(args.study, **options.flags(args))
+    if not args.study:
+        loops = study.run.loop if args.loop else ("stock", "tuned", "compiled")
+        study = replace(
+            study, run=replace(study.run, loop=loops, model=study.run.model or ("all",))
+        )
+    with display() as progress:
+        checks = verify(study, progress)
+    emit(check_table(checks), args.format)
+    excused = () if study.run.backend else ("unavailable",)
+    return int(any(not check.ok and check.status not in excused for check in checks))

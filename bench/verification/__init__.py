@@ -1,0 +1,1 @@
+"""Proving that the backends compute the same thing."""
