@@ -9,6 +9,7 @@ import msgspec
 
 from bench.store.records import Case, Trial
 from bench.store.run import Run
+from bench.study.limits import SELECTORS
 
 
 def family(backend: str) -> str:
@@ -16,6 +17,14 @@ def family(backend: str) -> str:
     if adapter := re.search(r"\.py(:\w+)", backend):
         return adapter[1]
     return re.split("==|@", backend)[0]
+
+
+def names_of(case: Case) -> dict[str, set[str]]:
+    """By selector, the words that pick a case: "jax" picks "jax==0.5.0", and "gpu" any GPU."""
+    names = {name: {getattr(case, name)} for name in SELECTORS}
+    names["backend"].add(re.split("==|@", case.backend)[0])
+    names["device"] |= set() if case.device == "cpu" else {"gpu", "cuda"}
+    return names
 
 
 def exact(case: Case) -> bytes:

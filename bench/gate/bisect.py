@@ -1,0 +1,79 @@
+"""Finding the first release that is worse than a good one."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bench.gate.judgement import STATUS, CaseKey, Judgement, Row, Untestable
+
+# Measures a release against the good one, on the named cases or on all.
+Measure = Callable[[str, Collection[CaseKey] | None], Judgement]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    version: str
+    result: Literal["good", "bad", "skipped"]
+    row: Row | None = None  # the one that decided it
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bisection:
+    releases: tuple[str, ...]  # from the good one to the bad one
+    steps: tuple[Step, ...]  # in the order of measuring
+    last_good: str | None = None
+    first_bad: str | None = None  # None if the bad release is not found worse
+    skipped: tuple[str, ...] = ()  # between those two, so any of them may be the true first
+
+
+def _loss_bounds(row: Row) -> tuple[float, float]:
+    low, high = row.low or 1e-9, row.high or 1e9
+    return (1 / high, 1 / low) if row.metric.endswith("_per_s") else (low, high)
+
+
+def _step(version: str, judgement: Judgement, hunted: dict[tuple[CaseKey, str], Row]) -> Step:
+    """Only what is wrong with the bad release counts: others may have faults of their own."""
+    rows = [row for row in judgement.rows if (row.key, row.metric) in hunted]
+    if worse := [row for row in rows if row.verdict == "worse"]:
+        return Step(version=version, result="bad", row=max(worse, key=lambda row: row.loss))
+    if broken := [row for row in judgement.rows if row.metric == STATUS]:
+        return Step(version=version, result="skipped", reason=broken[0].reason)
+    for row in rows:
+        as_bad = _loss_bounds(row)[1] >= _loss_bounds(hunted[row.key, row.metric])[0]
+        if row.verdict == "inconclusive" and as_bad:
+            return Step(version=version, result="skipped", row=row, reason="inconclusive")
+    return Step(version=version, result="good", row=max(rows, key=lambda r: r.loss, default=None))
+
+
+def bisect(releases: Sequence[str], measure: Measure) -> Bisection:
+    """Halve the range, each time against the first release, and go around untestable ones."""
+    good, bad = 0, len(releases) - 1
+    ends = measure(releases[bad], None)
+    hunted = {(row.key, row.metric): row for row in ends.rows if row.verdict == "worse"}
+    if not hunted:
+        doubts = [row for row in ends.rows if row.verdict == "inconclusive"]
+        step = Step(
+            version=releases[bad],
+            result="skipped" if doubts else "good",
+            row=next(iter(doubts or ends.rows)),
+            reason="inconclusive" if doubts else None,
+        )
+        return Bisection(releases=tuple(releases), steps=(step,))
+    steps = {bad: _step(releases[bad], ends, hunted)}
+    while untried := [index for index in range(good + 1, bad) if index not in steps]:
+        index = untried[len(untried) // 2]
+        try:
+            judgement = measure(releases[index], {case for case, _ in hunted})
+            steps[index] = _step(releases[index], judgement, hunted)
+        except Untestable as error:
+            steps[index] = Step(version=releases[index], result="skipped", reason=str(error))
+        good = index if steps[index].result == "good" else good
+        bad = index if steps[index].result == "bad" else bad
+    return Bisection(
+        releases=tuple(releases),
+        steps=tuple(steps.values()),
+        last_good=releases[good],
+        first_bad=releases[bad],
+        skipped=tuple(releases[good + 1 : bad]),
+    )

@@ -1,0 +1,116 @@
+"""How much more one side costs than the other. Pure functions of numbers.
+
+Training time is estimated in two factors. CPU time gives the work, and other programs hardly
+disturb it. Wall time ÷ CPU time, the stretch, gives the waiting: other programs raise it in some
+trials, a sleep or a lost thread in all of them, so it is read from the least disturbed.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, ndtri, stdtrit
+
+Values = NDArray[np.float64]
+
+PROCESSES = 4  # a side, in a live comparison; pair i is measured by process i % PROCESSES
+_TRIM = 0.2
+_QUIET = 0.25  # the quantile of the stretch that stands for an undisturbed trial
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """New ÷ base, with its interval."""
+
+    ratio: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, log_ratio: float, half_width: float) -> "Estimate":
+        return cls(*(math.exp(log_ratio + side * min(half_width, 20)) for side in (0, -1, 1)))
+
+    def times(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.ratio * other.ratio, self.low * other.low, self.high * other.high)
+
+    def inverse(self) -> "Estimate":
+        return Estimate(1 / self.ratio, 1 / self.high, 1 / self.low if self.low else math.inf)
+
+
+def _trimmed_mean(values: Values) -> float:
+    cut = int(_TRIM * len(values))
+    return float(np.sort(values)[cut : len(values) - cut].mean())
+
+
+def interleaved(base: Values, new: Values, alpha: float, bias: float) -> Estimate:
+    """The trimmed mean of adjacent pairs' log-ratios, with Yuen's interval.
+
+    More pairs do not average out a process's own bias, so the interval allows for the spread
+    between the processes, and for `bias`, the standard deviation to expect of one.
+    """
+    logs = np.log(new / base)
+    n, cut = len(logs), int(_TRIM * len(logs))
+    kept = n - 2 * cut
+    winsorised = np.clip(logs, *np.sort(logs)[[cut, n - cut - 1]])
+    within = winsorised.var(ddof=1) * (n - 1) / (kept * (kept - 1))
+    between = np.var([winsorised[i::PROCESSES].mean() for i in range(PROCESSES)], ddof=1)
+    error = math.sqrt(max(within, between / PROCESSES) + 2 * bias**2 / PROCESSES)
+    return Estimate.around(_trimmed_mean(logs), -float(stdtrit(kept - 1, alpha)) * error)
+
+
+def waiting(base: Values, new: Values) -> Estimate:
+    """The ratio of two sides' undisturbed stretch, bounded by order statistics."""
+
+    def quiet(stretch: Values) -> list[float]:
+        n = len(stretch)
+        ranks = np.searchsorted(bdtr(np.arange(n + 1), n, _QUIET), [0.025, 0.5, 0.975])
+        return list(np.take(np.sort(stretch), ranks - np.array([1, 0, 0]), mode="clip"))
+
+    (old_low, old, old_high), (low, middle, high) = quiet(base), quiet(new)
+    return Estimate(float(middle / old), float(low / old_high), float(high / old_low))
+
+
+def fastest(values: Values) -> float:
+    """The mean of the faster half. Noise only ever adds time."""
+    return float(np.sort(values)[: max(1, len(values) // 2)].mean())
+
+
+@dataclass(frozen=True)
+class Level:
+    """One run's cost on a log scale, and how far its own trials leave that in doubt."""
+
+    log: float
+    error: float
+
+    @classmethod
+    def of(cls, values: Values, calibration: Values | None = None) -> "Level":
+        level = math.log(fastest(values))
+        # The faster half lies 0.8 standard deviations below the median.
+        spread = (math.log(np.median(values)) - level) / 0.8
+        speed = 0.0 if calibration is None else math.log(fastest(calibration))
+        return cls(level - speed, max(spread, 0.0) / math.sqrt(len(values)))
+
+
+def separate(base: Sequence[Level], new: Level, alpha: float, drift: float) -> Estimate:
+    """One run against the median of earlier ones.
+
+    `drift` is the standard deviation to expect between runs of the same code, which the trials of
+    one process cannot show. It is raised to what the earlier runs did show.
+    """
+    logs = np.array([level.log for level in base])
+    centre = float(np.median(logs))
+    drift = max(drift, 1.48 * float(np.median(np.abs(logs - centre))) if len(base) > 2 else 0)
+    old_error = float(np.median([level.error for level in base]))
+    variance = (drift**2 + old_error**2) / len(base) + drift**2 + new.error**2
+    return Estimate.around(new.log - centre, -float(ndtri(alpha)) * math.sqrt(variance))
+
+
+def disturbed(stretch: Values, calibration_stretch: Values) -> bool:
+    """Whether other programs could account for the waiting in a run's least disturbed trials.
+
+    A sleep stretches several trials alike and leaves the calibration kernel alone.
+    """
+    quiet = stretch < stretch.min() * 1.03
+    return bool(quiet.sum() < min(2, len(stretch)) or calibration_stretch[quiet].max() > 1.15)

@@ -1,0 +1,164 @@
+"""A judgement as a document. In Markdown it reads as a pull-request comment."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bench.analysis.labels import counted, listing
+from bench.analysis.numbers import ABSENT, duration, figure, rate, times
+from bench.analysis.summary import grouped
+from bench.gate.judgement import STATUS, Judgement, Row
+from bench.output.document import Document, Section
+
+NAMES = {
+    "train_s": "training",
+    "predict_rows_per_s": "predicted rows/s",
+    "predict_latency_s": "latency",
+    "peak_rss_mb": "memory",
+    "peak_gpu_mb": "GPU memory",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+_ORDER = ("worse", "inconclusive", "better", "same")
+_FEW_CASES = 2  # up to which every row is listed in full
+_MOST_CHANGES = 12
+
+
+def amount(metric: str, value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    if metric.endswith("_per_s"):
+        return rate(value)
+    if metric.endswith("_s"):
+        return duration(value)
+    return figure(value) + " MB" * metric.endswith("_mb")
+
+
+def ratio(value: float | None) -> str:
+    """To the same places on both sides of 1, so that a column lines up."""
+    return f"{value:.2f}×" if value and 0.1 <= value < 10 else times(value)
+
+
+def interval(row: Row) -> str:
+    if row.low is None or row.high is None:
+        return ABSENT
+    return f"{ratio(row.low).removesuffix('×')}–{ratio(row.high).removesuffix('×')}"
+
+
+def _unjudged(row: Row) -> bool:
+    return row.verdict == "inconclusive" and row.threshold is None and row.ratio is not None
+
+
+def _headline(judgement: Judgement) -> str:
+    rows, sides = judgement.rows, f"{judgement.new} against {judgement.base}"
+    cases = len({row.case for row in rows} | set(judgement.added))
+
+    def share(chosen: Iterable[Row]) -> str:
+        return f" in {len({row.case for row in chosen})} of {cases} cases" if cases > 1 else ""
+
+    if worse := [r for r in rows if r.verdict == "worse" and judgement.counts_against(r)]:
+        return f"Worse{share(worse)}: {sides}"
+    if judgement.accepted:
+        return f"Accepted as the new baseline: {sides}"
+    if len(judgement.added) == cases:
+        return f"Nothing to compare with yet: {judgement.new}"
+    if any(map(_unjudged, rows)):
+        return f"Not fully compared{share(filter(_unjudged, rows))}: {sides}"
+    if (verdict := judgement.verdict) == "same":
+        return f"No regression{f' in {cases} cases' * (cases > 1)}: {sides}"
+    return f"{verdict.capitalize()}{share(r for r in rows if r.verdict == verdict)}: {sides}"
+
+
+def _details(rows: Sequence[Row]) -> Section:
+    """The gravest cases first, each named once, as a line of its own if it is the only one."""
+    cases = sorted(
+        grouped(rows, lambda row: row.case).values(),
+        key=lambda group: min(_ORDER.index(row.verdict) for row in group),
+    )
+    several = len(cases) > 1
+    lines = (
+        (
+            *[row.case if row is group[0] else ""] * several,
+            NAMES.get(row.metric, row.metric),
+            amount(row.metric, row.base),
+            amount(row.metric, row.new),
+            ratio(row.ratio),
+            interval(row),
+            "not judged" if _unjudged(row) else row.verdict.replace("worse", "WORSE"),
+        )
+        for group in cases
+        for row in group
+    )
+    return Section(
+        headers=(*["Case"] * several, "Metric", "Base", "New", "Ratio", "Interval", "Verdict"),
+        rows=tuple(lines),
+        numeric=frozenset({"Base", "New", "Ratio", "Interval"}),
+        notes=(f"Case: {rows[0].case}.",) if len(cases) == 1 else (),
+    )
+
+
+def _overview(rows: Sequence[Row]) -> Section:
+    metrics = [metric for metric in NAMES if any(row.metric == metric for row in rows)]
+    cases = grouped((row for row in rows if row.ratio), lambda row: row.case)
+    ratios = {(row.case, row.metric): ratio(row.ratio) for row in rows}
+    headers = tuple(NAMES[metric].removeprefix("predicted ") for metric in metrics)
+    return Section(
+        title="Every case, new ÷ base" * bool(cases),
+        headers=("Case", *headers),
+        rows=tuple((case, *(ratios.get((case, m), ABSENT) for m in metrics)) for case in cases),
+        numeric=frozenset(headers),
+    )
+
+
+def _reasons(rows: Sequence[Row]) -> Iterator[str]:
+    """Each reason once, however many rows share it."""
+    several = len({row.case for row in rows}) > 1
+    told = (
+        row
+        for row in rows
+        if row.reason and (row.threshold or row.verdict != "same" or row.metric == STATUS)
+    )
+    for reason, group in grouped(told, lambda row: str(row.reason)).items():
+        cases = list(dict.fromkeys(row.case for row in group))
+        metrics = listing(dict.fromkeys(NAMES.get(row.metric, row.metric) for row in group))
+        where = cases[0] if len(cases) == 1 else counted(len(cases), "case")
+        subject = f"{metrics} of {where}" if several else metrics
+        yield f"{subject[0].upper()}{subject[1:]}: {reason.removesuffix('.')}."
+
+
+def changed(changes: Sequence[str]) -> str:
+    more = [f"{len(changes) - _MOST_CHANGES} more"] * (len(changes) > _MOST_CHANGES)
+    return ", ".join([*changes[:_MOST_CHANGES], *more]) or "nothing that a run records"
+
+
+def _notes(judgement: Judgement) -> Iterator[str]:
+    yield from _reasons(judgement.rows)
+    compared = any(row.ratio or row.metric == STATUS for row in judgement.rows)
+    if compared:
+        yield f"Changed: {changed(judgement.changed)}."
+        yield from (f"New, with nothing to compare with: {case}." for case in judgement.added)
+    yield from judgement.notes
+
+
+def verdicts(judgement: Judgement) -> Document:
+    rows = judgement.rows
+    few = len({row.case for row in rows}) <= _FEW_CASES
+    listed = [row for row in rows if few or (row.verdict != "same" and not _unjudged(row))]
+    details = _details(listed)
+    summary = Section(
+        title=_headline(judgement),
+        headers=details.headers,
+        rows=details.rows,
+        numeric=details.numeric,
+        notes=(*details.notes, *_notes(judgement)),
+    )
+    data = {
+        "base": judgement.base,
+        "new": judgement.new,
+        "verdict": judgement.verdict,
+        "finding": judgement.finding,
+        "accepted": judgement.accepted,
+        "changed": judgement.changed,
+        "added": judgement.added,
+        "notes": judgement.notes,
+        "rows": rows,
+    }
+    return Document(sections=(summary,) if few else (summary, _overview(rows)), data=data)
