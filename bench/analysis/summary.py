@@ -85,6 +85,11 @@ class Result:
     def errors(self, metric: str) -> dict[int, float]:
         return _by_seed(self.scored, metric)
 
+    def curve(self, field: Literal["losses", "validation_losses"]) -> list[float]:
+        """Each epoch's median over the seeds."""
+        epochs = zip(*(getattr(trial, field) for trial in self.scored), strict=False)
+        return [statistics.median(losses) for losses in epochs]
+
     def name(self, settings: Iterable[str]) -> str:
         """Those of the named settings that apply, in words."""
         values = self.settings

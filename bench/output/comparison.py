@@ -1,6 +1,7 @@
 """The comparison that `run` and `show` print."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from bench.analysis import sweeps
 from bench.analysis.conclusions import Conclusion, conclusions
@@ -35,7 +36,8 @@ def comparison(run: Run, *, extra: Sequence[str] = ()) -> Document:
         found = conclusions(ours)
         said = paragraphs(c for c in found if c.topic != "sweep")
         notes = [*remarks(run, ours), *(f"{subject}: {text}" for subject, text in said.items())]
-        sections.append(main_table(run, ours, extra, notes))
+        *above, last = main_table(run, ours), *extra_table(ours, extra)
+        sections += [*above, replace(last, notes=tuple(notes))]
         sections += [*side_by_side.loops(ours), *side_by_side.devices(ours)]
         for sweep in sweeps.sweeps(ours):
             sections.append(side_by_side.curves(sweep, [sweeps.sentences(sweep)]))
@@ -76,16 +78,19 @@ def naming(results: Sequence[Result]) -> list[columns.Column]:
     return [columns.MODEL, *map(columns.setting, varying(results)), columns.BACKEND]
 
 
-def main_table(
-    run: Run, results: Sequence[Result], extra: Sequence[str] = (), notes: Iterable[str] = ()
-) -> Section:
-    shown = [*naming(results), *columns.MAIN, *columns.extras(extra, results)]
+def main_table(run: Run, results: Sequence[Result]) -> Section:
     title = f"{results[0].row.dataset}: {conditions(run, results)}"
-    return columns.table(title, shown, ordered(results), notes)
+    return columns.table(title, [*naming(results), *columns.MAIN], ordered(results))
+
+
+def extra_table(results: Sequence[Result], extra: Sequence[str]) -> Iterator[Section]:
+    if shown := columns.extras(extra, results):
+        done = [result for result in ordered(results) if result.ok]
+        yield columns.table("", [*naming(results), *shown], done)
 
 
 def conditions(run: Run, results: Sequence[Result]) -> str:
-    """What all rows share: "predicting cnt from 35 features; tuned loop, cpu, 1 thread, 5 seeds"."""
+    """What all rows share: "cnt from 35 features; tuned loop, cpu, 1 thread, 5 seeds"."""
     differing, asked = varying(results), run.header.study.get("run", {})
     # A model's own batch size and epochs go without saying; a flag's do not.
     names = ["loop", "device", "threads", "rows", "width"]

@@ -1,0 +1,37 @@
+"""`export`: send a stored run to MLflow or to pytest-benchmark's JSON."""
+
+import argparse
+from pathlib import Path
+
+from bench.cli.commands.show import add_run
+from bench.errors import BenchError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_run(parser)
+    add = parser.add_argument
+    add("--mlflow", metavar="URI", help="a tracking server, or sqlite:///mlflow.db")
+    add("--experiment", default="tabular-bench", metavar="NAME", help="default: tabular-bench")
+    add("--pytest-benchmark", type=Path, metavar="FILE.json", help="the file to write")
+
+
+def execute(args: argparse.Namespace) -> int:
+    from bench.analysis.labels import counted
+    from bench.output.files import save
+    from bench.output.tracking import export
+    from bench.store.folder import find_run
+    from bench.store.pytest_benchmark import to_json
+    from bench.store.run import read_run
+
+    if not (args.mlflow or args.pytest_benchmark):
+        raise BenchError(
+            "`export` has nowhere to go. Give --mlflow URI or --pytest-benchmark FILE."
+        )
+    run = read_run(find_run(args.run, args.results))
+    if args.pytest_benchmark:
+        save(args.pytest_benchmark, to_json(run), ".json")
+        print(f"Wrote {args.pytest_benchmark}")
+    if args.mlflow:
+        done = export(run, args.mlflow, args.experiment)
+        print(f"Sent {counted(done.sent, 'row')} to MLflow; {done.unchanged:,} already there.")
+    return 0

@@ -1,0 +1,155 @@
+"""What all figures share: their look, their colours and how they become files."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure as Sheet
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from bench.output.text import printable
+
+INK, MUTED, FAINT, NEUTRAL = "#1c2330", "#5b6575", "#e4e7ec", "#64748b"
+
+_STYLE: dict[str, Any] = {
+    "text.parse_math": False,  # a name such as $x_1$ is a name
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bench",  # the same run gives the same file
+    "font.size": 9,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": "#aab1bd",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.02,  # fixed, which spares a costly search for a free place
+    "grid.color": FAINT,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1.1,
+    "legend.handletextpad": 0.4,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 5,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    title: str
+    caption: str
+    draw: Callable[[Axes], None]
+    height: float = 2.7  # inches
+
+    def image(self, format: str) -> bytes:
+        with style.context(["default", _STYLE]), warnings.catch_warnings():
+            # An SVG keeps its text as text, which the reader's own fonts can draw.
+            if format == "svg":
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+            sheet = Sheet(figsize=(4.2, self.height))
+            axes = sheet.add_subplot()
+            axes.set_title(short(self.title, 56))
+            self.draw(axes)
+            file = io.BytesIO()
+            vector = format == "svg"
+            sheet.savefig(
+                file,
+                format=format,
+                dpi=130 if vector else 300,
+                bbox_inches="tight",
+                pad_inches=0.05,
+                metadata={"Date": None} if vector else None,
+            )
+        return file.getvalue()
+
+
+@dataclass(frozen=True)
+class Look:
+    """A backend's colour, and a marker that tells it apart in black and white."""
+
+    color: str
+    marker: str
+
+
+# Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
+_KNOWN = {
+    "keras": Look("#D55E00", "o"),
+    "torch": Look("#0072B2", "s"),
+    "mxnet": Look("#009E73", "^"),
+    "jax": Look("#CC79A7", "D"),
+    "sklearn": Look("#555555", "X"),
+}
+_SPARE = ("#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#117733", "#000000")
+
+Looks = dict[str, Look]
+
+
+def looks(backends: Iterable[str]) -> Looks:
+    spare = map(Look, cycle(_SPARE), cycle("vP<>*h"))
+    return {name: _KNOWN.get(name) or next(spare) for name in dict.fromkeys(backends)}
+
+
+def short(text: str, limit: int = 22) -> str:
+    """Shortened in the middle, since long names often differ only at their ends."""
+    text = printable(text)
+    keep = (limit - 1) // 2
+    return text if len(text) <= limit else f"{text[:keep]}…{text[-keep:]}"
+
+
+def tick(value: float) -> str:
+    for size, prefix in ((1e12, ""), (1e9, "G"), (1e6, "M"), (1e4, "k")):
+        if abs(value) >= size:
+            return (
+                f"{value / (1e3 if prefix == 'k' else size):.5g}{prefix}"
+                if prefix
+                else f"{value:g}"
+            )
+    return f"{value:z,.6g}"
+
+
+def linear(axis: Axis, label: str, *, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
+    axis.set_label_text(short(label, 50))
+
+
+def scaled(axis: Axis, label: str, values: Iterable[float]) -> None:
+    """Logarithmic where the values span more than a linear axis can show."""
+    values = list(values)
+    if not values or min(values) <= 0 or max(values) < 8 * min(values):
+        linear(axis, label)
+        return
+    axis.axes.set(**{f"{'x' if axis is axis.axes.xaxis else 'y'}scale": "log"})
+    dense = max(values) < 200 * min(values)
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if dense else (1,), numticks=8))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
+    axis.set_label_text(f"{short(label, 50)}, log scale")
+
+
+def legend(axes: Axes, entries: dict[str, Any]) -> None:
+    """Below the plot, where it can hide no data."""
+    # The space keeps matplotlib from hiding a name that starts with an underscore.
+    names = [f" {short(name)}" for name in entries]
+    axes.legend(
+        entries.values(),
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.42 / axes.bbox.height * axes.figure.dpi),
+        borderaxespad=0,
+        ncols=max(1, min(4, 52 // (max(map(len, names), default=0) + 6))),
+    )

@@ -1,0 +1,120 @@
+"""What an HTML page holds, and the parts of it that describe data and provenance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bench.analysis import numbers
+from bench.analysis.headlines import Headline
+from bench.analysis.labels import counted
+from bench.output.document import Section
+from bench.output.figures import data
+from bench.output.figures.canvas import Figure, Looks
+from bench.store.profile import Profile
+from bench.store.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """Shown in the order of its fields."""
+
+    heading: str = ""
+    intro: str = ""
+    alerts: tuple[str, ...] = ()
+    tables: tuple[Section, ...] = ()
+    findings: tuple[tuple[str, str], ...] = ()  # a subject, and what is said of it
+    figures: tuple[Figure, ...] = ()
+    code: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chapter:
+    title: str
+    intro: str = ""
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    title: str
+    subtitle: str
+    alerts: tuple[str, ...] = ()
+    headlines: tuple[Headline, ...] = ()
+    overview: tuple[Block, ...] = ()  # side by side on the first screen
+    chapters: tuple[Chapter, ...]
+    looks: Looks
+
+    @property
+    def figures(self) -> list[Figure]:
+        blocks = [*self.overview, *(block for c in self.chapters for block in c.blocks)]
+        return [figure for block in blocks for figure in block.figures]
+
+
+def data_blocks(profile: Profile) -> Iterator[Block]:
+    target = profile.target
+    low, _, median, _, high = map(numbers.figure, target.quantiles)
+    dropped = f", after dropping {profile.n_dropped:,} with no usable target" * bool(
+        profile.n_dropped
+    )
+    gaps = sum(column.missing for column in profile.columns)
+    yield Block(
+        heading="The data",
+        intro=f"{counted(profile.n_rows, 'row')}{dropped}. {counted(len(profile.columns), 'column')} "
+        f"beside the target, giving {counted(profile.n_features, 'feature')}, with "
+        f"{counted(gaps, 'missing value') if gaps else 'no missing values'}. {target.name} runs "
+        f"from {low} to {high}, with mean {numbers.figure(target.mean)}, median {median} and "
+        f"standard deviation {numbers.figure(target.std)}.",
+        alerts=profile.warnings,
+        figures=tuple(data.figures(profile)),
+    )
+    table = Section(
+        title="Columns",
+        headers=("column", "kind", "missing", "features", "treatment"),
+        rows=tuple(
+            (c.name, c.kind, f"{c.missing:,}", f"{c.features:,}", c.treatment)
+            for c in profile.columns
+        ),
+        numeric=frozenset({"missing", "features"}),
+        values=tuple((None, None, c.missing, c.features, None) for c in profile.columns),
+        notes=(f"Source: {profile.credit}",) if profile.credit else (),
+    )
+    yield Block(tables=(table,))
+
+
+def provenance(run: Run) -> Chapter:
+    header = run.header
+    facts = {
+        "run": header.id,
+        "name": header.name,
+        "started": header.created,
+        "tabular-bench": header.product,
+        "git commit": header.commit,
+        "seeds": ", ".join(map(str, header.seeds)),
+        "trials side by side": str(header.jobs),
+    }
+    machines = dict.fromkeys([header.machine, *(versions.machine for versions in run.versions)])
+    environments = (
+        (v.backend, v.device, v.version, ", ".join(" ".join(p) for p in v.packages.items()))
+        for v in run.versions
+    )
+    tables = (
+        Section(title="Run", rows=tuple((k, value) for k, value in facts.items() if value)),
+        Section(
+            title="Machines",
+            headers=("name", "CPU", "cores", "GPU", "system"),
+            rows=tuple((m.name, m.cpu, str(m.cores), m.gpu or "none", m.system) for m in machines),
+        ),
+        Section(
+            title="Versions",
+            headers=("backend", "device", "version", "environment"),
+            rows=tuple(dict.fromkeys(environments)),
+        ),
+        Section(
+            title="Data",
+            headers=("dataset", "rows drawn", "checksum"),
+            rows=tuple({(c.dataset, f"{c.rows or 'all'}", c.checksum): 0 for c in header.cases}),
+        ),
+    )
+    return Chapter(
+        title="Provenance",
+        blocks=(Block(intro="To reproduce this run:", code=header.command), Block(tables=tables)),
+    )

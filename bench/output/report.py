@@ -1,0 +1,204 @@
+"""A stored run, laid out as a page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bench.analysis import numbers, sweeps
+from bench.analysis.conclusions import Conclusion, conclusions
+from bench.analysis.headlines import headlines
+from bench.analysis.history import timelines
+from bench.analysis.labels import counted, labels
+from bench.analysis.summary import MEAN, Result, alike, grouped, results_of, varying
+from bench.analysis.trust import doubts
+from bench.output import columns, comparison, network, side_by_side
+from bench.output.document import Section
+from bench.output.figures import canvas, fit, timing
+from bench.output.figures.canvas import Figure, Looks
+from bench.output.page import Block, Chapter, Page, data_blocks, provenance
+from bench.store.run import Run
+
+
+def report(run: Run, others: Sequence[Run] = ()) -> Page:
+    """`others` are the runs that give this one a history."""
+    header, results = run.header, results_of(run)
+    looks = canvas.looks(case.backend for case in header.cases)
+    datasets = comparison.by_dataset(results)
+    found = {name: conclusions(ours) for name, ours in datasets.items()}
+    alerts = list(doubts(run))
+    if troubled := {r.index for r in results if r.row.status not in ("ok", "pending")}:
+        alerts.append(
+            f"{len(troubled):,} of {counted(len(header.cases), 'case')} gave no result. "
+            "The reasons are with each dataset's table."
+        )
+    return Page(
+        title=f"Tabular regression benchmark{f': {header.name}' if header.name else ''}",
+        subtitle=" · ".join(
+            [
+                header.created[:10],
+                f"{counted(len(header.cases), 'case')} × {counted(len(header.seeds), 'seed')}",
+                ", ".join(dict.fromkeys(result.row.machine for result in results)),
+                f"run {header.id}",
+            ]
+        ),
+        alerts=tuple(alerts),
+        headlines=headlines(results, [c for same in found.values() for c in same]),
+        overview=tuple(_overview(ours, found[name], looks) for name, ours in datasets.items()),
+        chapters=(
+            *(_dataset(run, ours, found[name], looks) for name, ours in datasets.items()),
+            *_history(run, others, looks),
+            provenance(run),
+        ),
+        looks=looks,
+    )
+
+
+def _contests(results: Sequence[Result], *kept: str) -> dict[str, list[Result]]:
+    """Backends at the same work, by subject: one group per model and each setting in `kept`.
+
+    A sweep has too many groups to draw, so the fullest stands for the rest, tuned loops first.
+    """
+    names = dict.fromkeys(("model", "loop", *varying(results)))
+    variants = grouped(alike(results, "backend"), lambda rivals: rivals[0].name(("model", *kept)))
+    chosen = (max(v, key=lambda g: (g[0].row.loop == "tuned", len(g))) for v in variants.values())
+    return {rivals[0].name(names): rivals for rivals in chosen}
+
+
+def _networks(results: Sequence[Result]) -> list[Result]:
+    """Baselines are never ranked against networks for speed, so they show only on their own."""
+    return [r for r in results if r.ok and r.case.network] or [r for r in results if r.ok]
+
+
+def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Looks) -> Block:
+    row = results[0].row
+    contests = _contests(_networks(results), "loop", "device", "machine")
+    title = f"{row.dataset}: training time"
+    return Block(
+        intro="" if contests else f"{row.dataset}: no case gave a result.",
+        alerts=(row.caveat,) if row.caveat else (),
+        figures=(timing.bars(title, contests, "train_s", looks),) if contests else (),
+        findings=tuple((c.subject, c.text) for c in found if c.topic in ("speed", "sweep")),
+    )
+
+
+def _dataset(
+    run: Run, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
+) -> Chapter:
+    name = results[0].row.dataset
+    profiles = [run.profiles[r.case.checksum] for r in results if r.case.checksum in run.profiles]
+    profile = max(profiles, key=lambda profile: profile.n_rows, default=None)
+    target = profile.target.name if profile else "the target"
+    done = [result for result in results if result.ok]
+    table = replace(comparison.main_table(run, results), title="", notes=(comparison.LEGEND,))
+    blocks = [
+        Block(
+            alerts=tuple(comparison.remarks(run, results)),
+            tables=(table,),
+            findings=tuple(comparison.paragraphs(c for c in found if c.topic != "sweep").items()),
+            figures=(timing.error_against_time(done, target, looks),) if done else (),
+        ),
+        *_side_by_side(results, looks),
+    ]
+    if done:
+        tables = (_further(run, done), *comparison.extra_table(results, list(columns.EXTRA)))
+        blocks += [
+            Block(heading="Training and predictions", figures=(*_fits(run, done, target, looks),)),
+            Block(heading="More measures", tables=tables),
+        ]
+    for index, architecture in enumerate(network.architectures(run, results)):
+        blocks.append(
+            Block(
+                heading="" if index else "The networks",
+                tables=(network.layer_table(architecture),),
+                figures=(fit.diagram(architecture),),
+            )
+        )
+    blocks += data_blocks(profile) if profile else ()
+    return Chapter(title=name, intro=comparison.conditions(run, results), blocks=tuple(blocks))
+
+
+def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Block]:
+    for table in side_by_side.loops(results):
+        title = f"{results[0].row.dataset}: set-up time"
+        setup = timing.bars(title, _contests(_networks(results), "loop"), "setup_s", looks)
+        yield Block(heading="Loops side by side", tables=(table,), figures=(setup,))
+    for table in side_by_side.devices(results):
+        yield Block(heading="Is the GPU worth it?", tables=(table,))
+    for sweep in sweeps.sweeps(results):
+        yield Block(
+            heading=f"Sweep over {sweeps.AXES[sweep.axis]}",
+            tables=(side_by_side.curves(sweep),),
+            findings=((sweep.subject, sweeps.sentences(sweep)),),
+            figures=(timing.throughput(sweep, looks),),
+        )
+
+
+def _fits(run: Run, results: Sequence[Result], target: str, looks: Looks) -> Iterator[Figure]:
+    for subject, rivals in _contests(results).items():
+        yield from fit.losses(rivals, subject, looks)
+        kept = [(r, run.predictions[r.index]) for r in rivals if r.index in run.predictions]
+        if rivals[0].row.model != MEAN:
+            yield from fit.predictions(kept, subject, target, looks)
+
+
+def _further(run: Run, results: Sequence[Result]) -> Section:
+    def share(result: Result) -> float | None:
+        profile, mae = run.profiles.get(result.case.checksum), result.row.mae
+        mean = abs(profile.target.mean) if profile else 0
+        return mae / mean if mae is not None and mean else None
+
+    def verdict(result: Result) -> str:
+        if (value := share(result)) is None:
+            return numbers.ABSENT
+        return f"{'yes' if value < 0.1 else 'no'} ({value:.1%})"
+
+    shown = [
+        *comparison.naming(results),
+        columns.measure("MSE", "mse", numbers.figure),
+        columns.R2,
+        columns.measure("adjusted R²", "adjusted_r2", numbers.score),
+        columns.Column("MAE < 10% of mean", verdict, share),
+        columns.measure("set-up", "setup_s", numbers.duration),
+    ]
+    undefined = any(r.row.r2 is not None and r.row.adjusted_r2 is None for r in results)
+    notes = ["Adjusted R² needs two more test rows than there are features."] * undefined
+    return columns.table("", shown, comparison.ordered(results), notes)
+
+
+def _history(run: Run, others: Sequence[Run], looks: Looks) -> Iterator[Chapter]:
+    runs = [run, *(other for other in others if other.header.id != run.header.id)]
+    lines = [
+        line
+        for line in timelines(runs)
+        if len(line.points) > 1 and any(point.run == run.header.id for point in line.points)
+    ]
+    if not lines:
+        return
+    # A timeline bears its latest backend's name, which may be a version that this run lacks.
+    looks = canvas.looks([*looks, *(line.case.backend for line in lines)])
+    plots = grouped(lines, lambda t: (t.case.dataset, t.case.model, t.machine, t.metric)).values()
+    figures = tuple(
+        timing.history(same, looks)
+        for same in plots
+        if same[0].metric == "train_s" or any(line.changes for line in same)
+    )
+    changes = Section(
+        title="Change points",
+        headers=("case", "metric", "first run", "before", "after", "ratio", "what changed"),
+        rows=tuple(
+            (
+                *(label, line.metric, change.run),
+                *map(numbers.figure, (change.before, change.after)),
+                numbers.times(change.ratio),
+                "; ".join(change.changed) or "nothing recorded",
+            )
+            for line, label in zip(lines, labels([line.case for line in lines]), strict=True)
+            for change in line.changes
+        ),
+        numeric=frozenset({"before", "after", "ratio"}),
+    )
+    yield Chapter(
+        title="History",
+        intro="Stored runs of the same cases on the same machine. Training time is always drawn; "
+        f"error, latency and memory where they changed.{' No case has a change point.' * (not changes.rows)}",
+        blocks=(Block(tables=(changes,)), Block(figures=figures)),
+    )

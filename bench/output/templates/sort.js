@@ -1,0 +1,20 @@
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+// Cells without a number, such as those of a failed case, stay last in both directions.
+function compare(a, b, sign) {
+  const [x, y] = [a.dataset.value, b.dataset.value];
+  if (x !== undefined && y !== undefined) return sign * (x - y);
+  if (x !== undefined || y !== undefined) return x === undefined ? 1 : -1;
+  return sign * collator.compare(a.textContent, b.textContent);
+}
+
+for (const header of document.querySelectorAll("th")) {
+  header.addEventListener("click", () => {
+    const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    for (const other of header.parentElement.children) other.removeAttribute("aria-sort");
+    header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const body = header.closest("table").tBodies[0];
+    const at = header.cellIndex;
+    body.append(...[...body.rows].sort((a, b) => compare(a.cells[at], b.cells[at], sign)));
+  });
+}
