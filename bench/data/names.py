@@ -17,10 +17,10 @@ def folded(name: str) -> str:
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    """A column without a name gets its number, and a repeated name a suffix."""
+    """A column without a name is named by its place, and a repeated name a suffix."""
     found: dict[str, None] = {}
     for number, given in enumerate(names, start=1):
-        name = base = tidy(given) or str(number)
+        name = base = tidy(given) or f"unnamed {number}"
         copy = 1
         while name in found:
             copy += 1

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from bench.data import suspects
 from bench.data.column import DAY_S, Column, Floats, sample
 from bench.data.features import Feature, weekday
 from bench.data.roles import Ignored
@@ -12,6 +13,7 @@ from bench.data.table import Table
 from bench.store import profile as stored
 
 _SAMPLE_ROWS = 50_000  # behind correlations and pairs
+_SUSPECT_ROWS = 5_000
 _CORRELATED, _PAIRED = 11, 4  # columns beside the target
 _TARGET_BINS, _PAIR_BINS = 30, 16
 _MOST_PERIODS = 600
@@ -38,13 +40,20 @@ def profile(table: Table) -> stored.Profile:
             histogram=_histogram(y, _edges(y, _TARGET_BINS)),
         ),
         columns=tuple(map(_column, table.columns)),
-        warnings=table.warnings,
+        warnings=(*table.warnings, *_suspicions(table)),
         caveat=table.dataset.caveat,
         credit=table.dataset.credit,
         correlations=_correlations([target, *numbers[:_CORRELATED]]) if numbers else None,
         pairs=_pairs([target, *numbers[:_PAIRED]]) if numbers else None,
         periods=_periods(table.time, y) if table.time and table.time.kind == "date" else (),
     )
+
+
+def _suspicions(table: Table) -> list[str]:
+    rows = sample(table.n_rows, _SUSPECT_ROWS)
+    target = table.target.take(rows)
+    columns = [feature.column.take(rows) for feature in table.features]
+    return [*suspects.sentinels([target, *columns]), *suspects.leaks(target, columns)]
 
 
 def _column(column: Feature | Ignored) -> stored.Column:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.data.column import Mask
 from bench.data.names import find
 from bench.errors import BenchError
 
@@ -19,6 +21,7 @@ class Sheet:
     label: str  # for messages
     columns: dict[str, Cells]
     separator: str | None = None  # of a text file
+    decimal: str | None = None  # the mark that its columns of plain numbers were read with
     categorical: frozenset[str] = frozenset()  # as the format itself declares
     warnings: tuple[str, ...] = ()
 
@@ -33,6 +36,10 @@ def is_number(cells: Cells) -> bool:
 
 def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type))
+
+
+def matching(cells: Cells, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
 
 def as_text(value: object) -> str | None:
@@ -95,7 +102,8 @@ def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
     return Sheet(
         label=first.label,
         columns=columns,
-        separator=first.separator,
+        separator=first.separator if second.separator != ";" else ";",
+        decimal=first.decimal if second.decimal in (None, first.decimal) else None,
         categorical=first.categorical,
         warnings=first.warnings + second.warnings,
     )

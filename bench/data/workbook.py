@@ -1,0 +1,65 @@
+"""Excel and OpenDocument workbooks."""
+
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from bench.data.grid import sheet_of
+from bench.data.layout import HEAD_ROWS, filled, find_layout, names_target
+from bench.data.names import matches
+from bench.data.sheet import Sheet, from_values
+from bench.errors import BenchError, suggest
+from bench.study.dataset import Dataset
+
+Grid = list[list[Any]]
+
+
+def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
+    try:
+        grid = _grid(CalamineWorkbook.from_filelike(stream), dataset, label)
+    except CalamineError as error:
+        raise BenchError(
+            f"Cannot read {label} as a workbook: {error}. Unpack an archive first; "
+            "save a protected or damaged workbook again."
+        ) from error
+    layout = find_layout(_head(grid), dataset, label)
+    rows = grid[layout.start :]
+    if not rows:
+        raise BenchError(f"{label} is empty: it has a header but no rows of data.")
+    columns = [
+        from_values([None if value == "" else value for value in values])
+        for values in zip(*rows, strict=True)
+    ]
+    return sheet_of(label, layout.names, columns)
+
+
+def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> Grid:
+    def cells(name: str) -> Grid:
+        skip = dataset.skip_rows
+        return book.get_sheet_by_name(name).to_python(skip_empty_area=not skip)[skip:]
+
+    if dataset.sheet is not None:
+        if not (found := matches(dataset.sheet, book.sheet_names)):
+            hint = suggest(dataset.sheet, book.sheet_names)
+            raise BenchError(f'{label} has no sheet "{dataset.sheet}". {hint}')
+        return cells(found[0])
+
+    shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    grids = {name: grid for name in shown if len(grid := cells(name)) > 1}
+    with_target = {
+        name: grid
+        for name, grid in grids.items()
+        if any(filled(row) > 1 and names_target(row, dataset.target) for row in _head(grid))
+    }
+    if len(choices := with_target or grids) > 1:
+        names = ", ".join(f'"{name}"' for name in choices)
+        raise BenchError(f"{label} has tables in the sheets {names}. Choose one with --sheet.")
+    return next(iter(choices.values()), [])
+
+
+def _head(grid: Grid) -> list[list[str]]:
+    """A workbook holds the name 2024 as 2024.0."""
+    return [
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in grid[:HEAD_ROWS]
+    ]
