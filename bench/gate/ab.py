@@ -121,11 +121,11 @@ def _bout(
 
 
 def _keep(runs: Sequence[Run], folder: Path) -> Iterator[str]:
-    for run in runs:
+    for side, run in zip(("base", "new"), runs, strict=True):
         with writer.appending(path := writer.create(run.header, folder)) as append:
             for record in run.records:
                 append(record)
-        yield f"The trials of {run.header.name} are in {portable(str(path))}."
+        yield f"The {side} side's trials are in {portable(str(path))}."
 
 
 def measure_live(

@@ -60,16 +60,42 @@ def interleaved(base: Values, new: Values, alpha: float, bias: float) -> Estimat
     return Estimate.around(_trimmed_mean(logs), -float(stdtrit(kept - 1, alpha)) * error)
 
 
-def waiting(base: Values, new: Values) -> Estimate:
-    """The ratio of two sides' undisturbed stretch, bounded by order statistics."""
+def waiting(base: Values, new: Values, alpha: float) -> Estimate:
+    """The ratio of two sides' stretch.
+
+    Between bursts of load the undisturbed trials tell it exactly, and order statistics bound it.
+    Under a constant load there are none, and the pairs tell it better.
+    """
 
     def quiet(stretch: Values) -> list[float]:
         n = len(stretch)
-        ranks = np.searchsorted(bdtr(np.arange(n + 1), n, _QUIET), [0.025, 0.5, 0.975])
-        return list(np.take(np.sort(stretch), ranks - np.array([1, 0, 0]), mode="clip"))
+        ranks = np.searchsorted(bdtr(np.arange(n + 1), n, _QUIET), [alpha, 0.5, 1 - alpha])
+        return list(map(float, np.take(np.sort(stretch), ranks - np.array([1, 0, 0]), mode="clip")))
 
     (old_low, old, old_high), (low, middle, high) = quiet(base), quiet(new)
-    return Estimate(float(middle / old), float(low / old_high), float(high / old_low))
+    undisturbed = Estimate(middle / old, low / old_high, high / old_low)
+    return min(undisturbed, interleaved(base, new, alpha, 0.0), key=lambda e: e.high / e.low)
+
+
+def cache_cost(stretch: float) -> float:
+    """By how much taking turns on a core can raise CPU time: a quarter, on half of a core."""
+    return math.cbrt(min(max(stretch, 1.0), 2.0))
+
+
+def work_and_waiting(
+    base: tuple[Values, Values], new: tuple[Values, Values], alpha: float, bias: float
+) -> tuple[Estimate, Estimate]:
+    """The two factors, from each side's wall and CPU times in adjacent pairs.
+
+    Where one side met more of other programs than the other, its CPU time is suspect as well.
+    """
+    (old_wall, old_cpu), (wall, cpu) = base, new
+    waited = waiting(old_wall / old_cpu, wall / cpu, alpha)
+    met = math.exp(_trimmed_mean(np.log(wall / cpu * old_cpu / old_wall)))
+    doubt = Estimate(
+        1, 1 / cache_cost(met / max(waited.low, 1)), cache_cost(min(waited.high, 1) / met)
+    )
+    return interleaved(old_cpu, cpu, alpha, bias).times(doubt), waited
 
 
 def fastest(values: Values) -> float:
@@ -107,10 +133,20 @@ def separate(base: Sequence[Level], new: Level, alpha: float, drift: float) -> E
     return Estimate.around(new.log - centre, -float(ndtri(alpha)) * math.sqrt(variance))
 
 
-def disturbed(stretch: Values, calibration_stretch: Values) -> bool:
-    """Whether other programs could account for the waiting in a run's least disturbed trials.
+@dataclass(frozen=True)
+class Stretch:
+    """Wall ÷ CPU time in those of a run's trials that waited least."""
 
-    A sleep stretches several trials alike and leaves the calibration kernel alone.
-    """
-    quiet = stretch < stretch.min() * 1.03
-    return bool(quiet.sum() < min(2, len(stretch)) or calibration_stretch[quiet].max() > 1.15)
+    value: float
+    disturbed: bool  # other programs could account for it
+
+    @classmethod
+    def of(cls, wall: Values, cpu: Values, held_up: NDArray[np.bool_]) -> "Stretch":
+        """`held_up` marks the trials whose calibration kernel was pre-empted.
+
+        A sleep delays several trials alike, and leaves the kernel alone.
+        """
+        waits = wall - cpu
+        quiet = waits < waits.min() + 0.03 * np.median(wall)
+        disturbed = quiet.sum() < min(2, len(wall)) or held_up[quiet].any()
+        return cls(float(wall[quiet].sum() / cpu[quiet].sum()), bool(disturbed))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bench.gate import rows, rules
-from bench.gate.estimates import PROCESSES, interleaved, waiting
+from bench.gate.estimates import PROCESSES, interleaved, work_and_waiting
 from bench.gate.judgement import STATUS, Row
 from bench.gate.sides import Side
 from bench.study.limits import Limit
@@ -19,8 +19,8 @@ def _judge_cost(base: Side, new: Side, metric: str, limits: Sequence[Limit], alp
     # With a GPU or several threads, CPU time says little about when the work is done.
     serial = metric == "train_s" and new.case.device == "cpu" and new.case.threads == 1
     if serial and old_cpu is not None and new_cpu is not None:
-        work = interleaved(old_cpu, new_cpu, alpha, rule.noise)
-        estimate = work.times(waiting(before / old_cpu, after / new_cpu))
+        work, waited = work_and_waiting((before, old_cpu), (after, new_cpu), alpha, rule.noise)
+        estimate = rules.training(work, waited, limit)
     else:
         estimate = work = interleaved(before, after, alpha, rule.noise)
     verdict = rules.live(estimate, limit)

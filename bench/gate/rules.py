@@ -11,7 +11,7 @@ Verdict = Literal["worse", "better", "same", "inconclusive"]
 
 LOOKS = (12, 20, 32, 60, 100)  # pairs after which a live comparison may stop
 AGREEING = 3  # measurements that must find a case worse before `check` fails
-MEASUREMENTS = 4  # at most, so one of them may be too noisy to tell
+MEASUREMENTS = 5  # at most, so two of them may be too noisy to tell
 BASELINE_RUNS = 5
 
 # One-sided chances of a false alarm, each shared among a command's cases.
@@ -59,6 +59,15 @@ def live(estimate: Estimate, threshold: float) -> Verdict:
             return verdict
     within = estimate.ratio <= 1 + threshold and estimate.high < 1 + threshold * 5 / 3
     return "same" if within else "inconclusive"
+
+
+def training(work: Estimate, waited: Estimate, threshold: float) -> Estimate:
+    """Waiting that is not proved cannot excuse more work, but it does stand in the way of same."""
+    if not waited.low <= 1 <= waited.high:
+        return work.times(waited)
+    if live(work, threshold) in ("worse", "better"):
+        return work
+    return work.times(Estimate(1, waited.low, waited.high))
 
 
 def stored(estimate: Estimate, threshold: float, raw: float) -> Verdict:

@@ -1,5 +1,6 @@
 """Judging a case against the same case in runs measured at other times."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
@@ -8,9 +9,10 @@ import numpy as np
 
 from bench.analysis.changes import changed_settings
 from bench.gate import rows, rules
-from bench.gate.estimates import Level, Values, disturbed, separate
+from bench.gate.estimates import Estimate, Level, Stretch, Values, cache_cost, separate
 from bench.gate.judgement import Row
 from bench.gate.sides import Side, worker
+from bench.store.records import Trial
 from bench.study.limits import Limit
 
 _BUSY_SHARE = 0.15  # of a run's calibrations being pre-empted
@@ -26,30 +28,31 @@ def unlike(base: Side, new: Side) -> list[str]:
     ]
 
 
-def _ratio(side: Side, top: str, bottom: str) -> Values:
-    above, below = side.values(top), side.values(bottom)
-    return np.ones(len(side.result.timed)) if above is None or below is None else above / below
+def _held_up(trial: Trial) -> bool:
+    return (trial.calibration_s or 0) > 1.15 * (trial.calibration_cpu_s or math.inf)
 
 
-def _stretch(side: Side) -> Values:
-    return _ratio(side, "train_s", "train_cpu_s")
+def _stretch(side: Side) -> Stretch:
+    wall, cpu = side.values("train_s"), side.values("train_cpu_s")
+    assert wall is not None and cpu is not None
+    stretch = Stretch.of(wall, cpu, np.array([_held_up(trial) for trial in side.result.timed]))
+    trials = side.run.trials
+    busy = sum(map(_held_up, trials)) > max(2, _BUSY_SHARE * len(trials))
+    return replace(stretch, disturbed=stretch.disturbed or busy)
 
 
-def _busy(side: Side) -> bool:
-    held_up = [
-        trial.calibration_s > 1.15 * trial.calibration_cpu_s
-        for trial in side.run.trials
-        if trial.calibration_s and trial.calibration_cpu_s
-    ]
-    often = sum(held_up) > max(2, _BUSY_SHARE * len(held_up))
-    return often or disturbed(_stretch(side), _ratio(side, "calibration_s", "calibration_cpu_s"))
-
-
-def _costs(side: Side, metric: str, on_cpu: bool) -> Values:
-    """For training on a CPU, what each trial would have taken with the machine to itself."""
-    values = side.values("train_cpu_s" if on_cpu else metric)
-    assert values is not None
-    return values * _stretch(side).min() if on_cpu else values
+def _waiting(bases: Sequence[Side], new: Side) -> Estimate:
+    """The factor for waiting. What other programs may have caused proves nothing either way."""
+    before, now = [_stretch(base) for base in bases], _stretch(new)
+    if quiet := [stretch.value for stretch in before if not stretch.disturbed]:
+        waited = now.value / median(quiet)
+    elif (waited := now.value / min(stretch.value for stretch in before)) < 1:
+        return Estimate(1, waited, cache_cost(1 / waited))
+    # The kernel is short enough to slip between another program's turns, so it sees less of them.
+    kernels = [(t.calibration_s or 1, t.calibration_cpu_s or 1) for t in new.result.timed]
+    most = 3 * sum(wall for wall, _ in kernels) / sum(cpu for _, cpu in kernels)
+    load = min(max(waited, 1), most) if now.disturbed else 1
+    return Estimate(waited, waited / load / cache_cost(load), waited)
 
 
 def _companions(side: Side) -> set[object]:
@@ -83,28 +86,28 @@ def _judge_cost(
     if not clocked:  # such a tool repeats a short call until the clock can see it
         rule = replace(rule, floor=0.0)
 
-    def level(side: Side, calibrate: bool = False) -> Level:
-        kernel = side.values("calibration_cpu_s") if calibrate else None
-        return Level.of(_costs(side, metric, on_cpu), kernel)
+    def costs(side: Side) -> Values:
+        values = side.values("train_cpu_s" if on_cpu else metric)
+        assert values is not None
+        return values
 
-    estimate = raw = separate([level(base) for base in bases], level(new), alpha, rule.noise)
+    def against(sides: Sequence[Side], calibrate: bool) -> Estimate:
+        *before, now = (
+            Level.of(costs(side), side.values("calibration_cpu_s") if calibrate else None)
+            for side in (*sides, new)
+        )
+        return separate(before, now, alpha, rule.noise).times(waited)
+
+    waited = _waiting(bases, new) if on_cpu else Estimate(1, 1, 1)
+    raw = against(bases, calibrate=False)
     if differences:
         reason = f"not judged: {', '.join(differences)}"
         return rows.measured(bases, new, metric, raw, "inconclusive", None, reason)
-    if calibrated:
-        estimate = separate([level(b, True) for b in peers], level(new, True), alpha, rule.noise)
-    limit = rows.threshold(limits, new.case, metric, rule, _costs(bases[0], metric, on_cpu))
-    verdict = rules.stored(estimate, limit, raw.ratio)
-    waited = _stretch(new).min() / median(_stretch(base).min() for base in bases) if on_cpu else 1
-    why = None
-    if verdict == "worse" and estimate.ratio / waited <= 1 + limit:
-        verdict, why = (
-            ("inconclusive", "it waited longer, but other programs were running")
-            if _busy(new)
-            else ("worse", rows.WAITS)
-        )
-    elif verdict == "better" and estimate.ratio / waited >= 1 / (1 + limit):
-        verdict = "same" if any(map(_busy, bases)) else verdict
+    estimate = against(peers, calibrate=True) if calibrated else raw
+    limit = rows.threshold(limits, new.case, metric, rule, costs(bases[0]))
+    verdict, why = rules.stored(estimate, limit, raw.ratio), None
+    if verdict != "same" and waited.ratio > max(1.05, math.sqrt(estimate.ratio)):
+        why = rows.WAITS if verdict == "worse" else "it waited, perhaps for other programs"
     elif verdict == "worse" and not timed and _companions(new) - _companions(bases[0]):
         verdict, why = "inconclusive", "further cases now share its process"
     return rows.measured(bases, new, metric, estimate, verdict, limit, why)
