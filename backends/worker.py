@@ -165,5 +165,7 @@ def main() -> None:
     os.dup2(2, 1)
     try:
         Worker(config, requests, replies).serve()
+    except BrokenPipeError:
+        threading.Event().wait()  # the coordinator is gone, and the listening thread cleans up
     except SystemExit as stop:  # an adapter's; a normal exit would wait on the listening thread
         os._exit(stop.code if isinstance(stop.code, int) else 1)

@@ -1,1 +1,19 @@
 """Benchmark tabular regression across frameworks."""
+
+from typing import TYPE_CHECKING, Any
+
+from bench.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.api import Comparison, Run, compare, load, run
+
+__all__ = ["BenchError", "Comparison", "Run", "compare", "load", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    """The API is imported on first use, so that the command line starts without it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    from bench import api
+
+    return getattr(api, name)

@@ -37,7 +37,8 @@ class Cluster:
 
     def run(self, plan: Plan, blocks: Sequence[Block], ledger: Ledger) -> None:
         order = node.Order.of(self._run, plan)
-        waiting, sent = iter(blocks), {}
+        waiting = iter(blocks)
+        sent: dict[Any, Block] = {}
         finished = distributed.as_completed()
 
         def top_up() -> None:
@@ -79,9 +80,8 @@ class Cluster:
 @contextmanager
 def connect(address: str, progress: Progress) -> Iterator[Cluster]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
-    client_class: Any = distributed.Client
     try:
-        client = client_class(address, timeout=_CONNECT_S, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BenchError(
             f"Cannot reach a Dask scheduler at {address}. Start one with `dask scheduler`, "

@@ -153,7 +153,7 @@ def _install(backend: Backend, device: str, folder: Path, progress: Progress) ->
         ) from error
     requirements = ("numpy", *backend.requirements_on(device))
     # Without bytecode, every start of TensorFlow takes half as long again.
-    arguments = ("pip", "install", "--compile-bytecode", "--python", folder, *requirements)
+    arguments = ("pip", "install", "--compile-bytecode", "--python", str(folder), *requirements)
     uv(*arguments, on_line=_Installation(task, progress))
     progress.update(task, 1)
 

@@ -3,7 +3,7 @@
 import secrets
 import subprocess
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from bench.errors import BenchError
 from bench.running.ledger import Ledger
 from bench.running.local import require_hardware, run_locally
 from bench.running.machine import this_machine
-from bench.running.plan import Plan, make_plan
+from bench.running.plan import Block, Plan, make_plan
 from bench.running.progress import SILENT, Progress
 from bench.running.resume import require_same_plan
 from bench.shipped import PYPROJECT
@@ -96,12 +96,13 @@ def run_study(
     plan, here = make_plan(study, only=only, frames=frames), this_machine(machine)
 
     with ExitStack() as stack:
+        execute: Callable[[Plan, Sequence[Block], Ledger], None]
         execute = partial(run_locally, machine=here, progress=progress, jobs=jobs)
         if scheduler:
             from bench.running.cluster import connect
 
             cluster = stack.enter_context(connect(scheduler, progress))
-            execute, jobs = partial(cluster.run), cluster.jobs
+            execute, jobs = cluster.run, cluster.jobs
         path = resume or writer.create(new_header(plan, name, command, here, jobs), results)
         append = stack.enter_context(writer.appending(path))
         stored = read_run(path)
@@ -119,9 +120,3 @@ def run_study(
         except KeyboardInterrupt:
             raise Interrupted(read_run(path)) from None
     return read_run(path)
-
-
-def has_findings(run: Run) -> bool:
-    """Whether a trial went wrong. A default backend that cannot run here is not a finding."""
-    named = bool(run.header.study["run"]["backend"])
-    return any(t.status != "ok" and (named or t.status != "unavailable") for t in run.trials)

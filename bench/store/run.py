@@ -51,6 +51,14 @@ class Run:
         """None for a run that `check` did not make."""
         return next((r for r in reversed(self.records) if isinstance(r, Outcome)), None)
 
+    @property
+    def ok(self) -> bool:
+        """Whether every trial ended well. A default backend that cannot run here is excused."""
+        named = self.header.study.get("run", {}).get("backend")
+        fine = ("ok",) if named else ("ok", "unavailable")
+        whole = len(self.trials) == len(self.header.cases) * len(self.header.seeds)
+        return whole and all(trial.status in fine for trial in self.trials)
+
     def versions_of(self, trial: Trial) -> Versions | None:
         """The environment that a trial ran in, unless its worker never started."""
         case = self.header.cases[trial.case]

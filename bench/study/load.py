@@ -112,10 +112,16 @@ def _adjusted(dataset: Dataset, flags: dict[str, Any]) -> Dataset:
 
 def with_flags(study: Study, **flags: Any) -> Study:
     """Flags are fields of `Settings` or `Dataset`, and `data`: a file, or a frame's name."""
+    if "test_data" in flags:  # the flag's name for it
+        flags["test_file"] = flags.pop("test_data")
     known = {*_SETTINGS, *(f.name for f in fields(Dataset)), "data", "frame"}
     for key in flags.keys() - known:
         raise BenchError(f'There is no option "{key}". {suggest(key, sorted(known))}')
+    flags = {key: value for key, value in flags.items() if value is not None}
     settings = {key: flags.pop(key) for key in _SETTINGS & flags.keys()}
+    for key, value in settings.items():
+        if isinstance(value, str):  # a list, as it is typed on the command line
+            settings[key] = [part.strip() for part in value.split(",")]
     run = decode({**msgspec.to_builtins(study.run), **settings}, Settings, "Options")
     study = replace(study, run=run)
 

@@ -69,7 +69,8 @@ def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
     backends, machine = backends_of(study), this_machine()
     places: dict[tuple[str, str, str, int], tuple[Case, dict[str, Network | Baseline]]] = {}
     for case in cases_of(study, backends):
-        if (model := case.network) or (case.baseline and baseline_probe(model := case.baseline)):
+        model = case.network or case.baseline
+        if isinstance(model, Network) or (model and baseline_probe(model)):
             key = case.backend, case.loop, case.device, case.threads
             places.setdefault(key, (case, {}))[1].setdefault(case.model, model)
     stations = {

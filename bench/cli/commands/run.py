@@ -72,7 +72,7 @@ def execute(args: argparse.Namespace) -> int:
         return 0
 
     from bench.output.comparison import comparison
-    from bench.running.runner import Interrupted, has_findings, run_study
+    from bench.running.runner import Interrupted, run_study
 
     try:
         with display() as progress:
@@ -101,4 +101,4 @@ def execute(args: argparse.Namespace) -> int:
         raise
     emit(comparison(run, extra=args.extra), args.format)
     print(f"Stored as {run.path}", file=sys.stderr)
-    return int(has_findings(run))
+    return 0 if run.ok else 1
