@@ -1,0 +1,77 @@
+"""The real frameworks, on the real datasets."""
+
+import numpy as np
+import pytest
+
+import bench
+from bench.running.machine import this_machine
+from bench.running.plan import make_plan
+from bench.running.station import Station
+from bench.study.load import load_study
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    run = bench.run(dataset="bike,horsepower", results=tmp_path_factory.mktemp("results"))
+    assert [row.status for row in run.rows] == ["ok"] * 16
+    return run.summary().set_index(["dataset", "model", "backend"]).sort_index()
+
+
+def test_the_tutorials_results_are_met_in_every_framework(rows):
+    bike, horsepower = rows.loc["bike", "relu-100x3"], rows.loc["horsepower", "relu-funnel"]
+    assert list(bike.index) == list(horsepower.index) == ["keras", "mxnet", "torch"]
+    assert set(zip(bike.n_features, bike.parameters, strict=True)) == {(35, 23_901)}
+    assert bike.rmse.max() < 1070.9
+    assert horsepower.mae.max() < 0.1 * 104.469
+    for dataset in ("bike", "horsepower"):
+        errors = rows.loc[dataset].rmse
+        assert errors.drop("mean").max() < errors["mean"].item()
+
+
+def test_the_book_network_beats_the_mean_on_spend(tmp_path):
+    run = bench.run(dataset="spend", backend="keras,sklearn", repeats=1, results=tmp_path)
+    network, linear, mean = (row.rmse for row in run.rows)
+    assert max(network, linear) < mean
+
+
+@pytest.mark.parametrize("backend", ["keras", "torch", "mxnet", "jax"])
+def test_a_seed_decides_the_result_whatever_ran_before(backend):
+    settings = {"dataset": "horsepower", "model": "tanh-dropout", "epochs": 3, "batch_size": 32}
+    plan = make_plan(load_study(backend=backend, loop="stock,tuned", **settings))
+    losses = []
+    with Station(plan.backends, this_machine()) as station:
+        station.launch(plan.cases)
+        for index, case in enumerate(plan.cases):
+            first, other, again = (
+                station.measure(index, case, seed, plan.split(case, seed)) for seed in (0, 1, 0)
+            )
+            assert first.status == "ok", first.reason
+            assert first.rmse == again.rmse != other.rmse
+            assert first.setup_s and again.setup_s is None
+            assert len(first.losses) == len(first.validation_losses) == 3
+            losses.append(np.mean(first.losses))
+    assert losses[0] == pytest.approx(losses[1], rel=0.25)  # both report the same kind of loss
+
+
+@pytest.mark.parametrize("backend", ["keras", "torch", "mxnet", "jax"])
+def test_tuned_loops_handle_unusual_shapes_alike(backend, tmp_path):
+    """No hidden layer, a batch beyond the rows, and more steps than one chunk holds."""
+    plain = {"optimizer": "sgd", "learning_rate": 0.003, "activation": "tanh", "epochs": 2}
+    models = {
+        "bare": plain | {"hidden": [], "batch_size": 25},
+        "whole": plain | {"hidden": [1], "batch_size": 5000},
+        "single": plain | {"hidden": [3, 5], "batch_size": 1},
+    }
+    example = f"{__file__.rsplit('/', 3)[0]}/examples/autograd_backend.py:Autograd"
+    run = bench.run(
+        {"models": models},
+        dataset="horsepower",
+        backend=[backend, example],
+        repeats=1,
+        results=tmp_path,
+    )
+    trials = run.trials()
+    assert run.ok, run
+    for _, pair in trials.groupby("model"):
+        assert pair.rmse.iloc[0] == pytest.approx(pair.rmse.iloc[1], rel=1e-4)
+        assert pair.losses.iloc[0] == pytest.approx(pair.losses.iloc[1], rel=1e-3)

@@ -1,0 +1,98 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from backends.seeding import initial_weights
+from bench.running import environments
+from bench.running.progress import SILENT
+from bench.study.backend import parse_backend
+from bench.study.load import load_study
+from bench.verification.agreement import STRESS_NETWORKS
+from bench.verification.reference import Reference
+from bench.verification.verify import verify
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("backend", "loop"),
+    [
+        *(
+            (name, loop)
+            for name in ("keras", "torch", "mxnet", "jax")
+            for loop in ("stock", "tuned")
+        ),
+        ("keras", "compiled"),
+        ("torch", "compiled"),
+        (f"{ROOT}/examples/autograd_backend.py:Autograd", "tuned"),
+    ],
+    ids=lambda value: Path(value).name,
+)
+def test_every_loop_agrees_with_the_reference(backend, loop):
+    # Compiling costs seconds a network, and the fixed probes cover every loss and optimiser.
+    models = "relu-funnel" if loop == "compiled" else "all"
+    checks = verify(load_study(backend=backend, loop=loop, model=models, dataset="bike"))
+    assert {"relu-funnel", "dropout", *STRESS_NETWORKS} <= {check.model for check in checks}
+    assert [check for check in checks if not check.ok] == []
+    assert max(check.deviation for check in checks) <= 1e-5
+
+
+@pytest.fixture(scope="module")
+def planted():
+    torch = parse_backend("torch")
+    python = "" if environments.is_here(torch) else f"@{environments.build(torch, 'cpu', SILENT)}"
+    return lambda name: f"{ROOT}/tests/support/planted.py:{name}{python}"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "caught_by"),
+    [
+        ("Sound", None),
+        ("HalvedLoss", "sgd-squared"),
+        ("DecoupledDecay", "sgd-squared"),
+        ("BiasesExempt", "sgd-squared"),
+        ("BroadcastTarget", "relu-funnel"),
+        ("DroppedLastBatch", "relu-funnel"),
+        ("LeakingWarmUp", "relu-funnel"),
+        ("WrongRate", "dropout"),
+        ("Unscaled", "dropout"),
+        ("StaleMask", "dropout"),
+        ("DropsAtPrediction", "dropout"),
+    ],
+)
+def test_a_planted_mistake_is_caught(planted, mistake, caught_by):
+    study = load_study(backend=planted(mistake), loop="stock", model="relu-funnel")
+    checks = verify(study)
+    assert {check.status for check in checks} == {"ok"}  # wrong, and not merely broken
+    failed = {check.model for check in checks if not check.ok}
+    assert caught_by in failed if caught_by else not failed
+
+
+def test_the_command_exits_1_only_on_a_failure(cli, planted):
+    done = cli("verify", "--backend", "sklearn", "--format", "json")
+    assert (done.status, [row["model"] for row in done.rows]) == (0, ["linear", "mean"])
+    done = cli("verify", "--backend", planted("HalvedLoss"), "--model", "relu-funnel")
+    assert done.status == 1
+    assert "WRONG" in done.out
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+@pytest.mark.parametrize("loss", ["squared", "half-squared", "absolute"])
+def test_the_references_gradients_match_finite_differences(activation, loss):
+    network = replace(STRESS_NETWORKS["sgd-squared"], activation=activation, loss=loss)
+    random = np.random.RandomState(0)
+    x, y = random.randn(7, 3), random.randn(7)
+    weights = [w + 0.1 * random.randn(*w.shape) for w in initial_weights(network, 3, 0)]
+    direction = [random.randn(*w.shape) for w in weights]
+
+    def objective(step):
+        moved = [w + step * d for w, d in zip(weights, direction, strict=True)]
+        e = Reference(network, moved).predict(x) - y
+        value = {"squared": e**2, "half-squared": e**2 / 2, "absolute": abs(e)}[loss].mean()
+        return value + network.weight_decay / 2 * sum((w**2).sum() for w in moved)
+
+    gradients = Reference(network, weights).gradients(x, y)
+    slope = sum((g * d).sum() for g, d in zip(gradients, direction, strict=True))
+    assert slope == pytest.approx((objective(1e-7) - objective(-1e-7)) / 2e-7, rel=1e-5)
