@@ -28,13 +28,19 @@ class Gap:
 
 def gaps(rivals: Sequence[Result]) -> Iterator[Gap]:
     """For every ordered pair that shares two seeds or more."""
-    # Among several pairs one would differ by luck, so they share the 5% risk (Bonferroni).
-    confidence = 1 - 0.05 / max(1, math.comb(len(rivals), 2))
+    # Among several comparisons one would differ by luck, so they share the 5% risk (Bonferroni).
+    confidence = 1 - 0.05 / max(1, len(METRICS) * math.comb(len(rivals), 2))
     for metric in METRICS:
         for one, other in permutations(rivals, 2):
             interval = ratio_by_seed(one.errors(metric), other.errors(metric), confidence)
             if interval and interval.bounded:
                 yield Gap(metric, one, other, interval)
+
+
+def sound(results: Sequence[Result]) -> list[Result]:
+    """Without those whose RMSE is clearly above another's: a faulty backend is not the model."""
+    worse = {gap.one.index for gap in gaps(results) if gap.clear and gap.metric == "rmse"}
+    return [result for result in results if result.index not in worse] or list(results)
 
 
 def pooled(results: Sequence[Result], metric: str) -> dict[int, float]:

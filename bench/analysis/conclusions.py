@@ -43,33 +43,45 @@ def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
     return tuple(found)
 
 
-def _subject(results: Sequence[Result], held: Sequence[str] = ()) -> str:
+def loops_of(results: Sequence[Result]) -> str:
+    loops = dict.fromkeys(
+        result.row.loop for result in results if result.ok and result.case.network
+    )
+    return f"{listing(loops)} loop{'s' * (len(loops) > 1)}" if loops else "baselines"
+
+
+def _subject(results: Sequence[Result]) -> str:
     """A model with all its loops: "wide, stock and tuned loops"."""
-    first, loops = results[0], list(dict.fromkeys(result.row.loop for result in results))
-    trained = f"{listing(loops)} loop{'s' * (len(loops) > 1)}" if first.case.network else ""
-    return ", ".join(part for part in (first.row.model, trained, first.name(held)) if part)
+    first = results[0]
+    return f"{first.row.model}, {loops_of(results)}" if first.case.network else first.row.model
 
 
 def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
     best, *others = ranked(rivals)
     name = best.row.backend
-    ties, slower = [], []
+    equal, unsure = [], []
+    slower: list[str] = []
     for other in others:
         rival, interval = other.row.backend, speed_up(best, other)
-        unsure = f"{'cannot' if ties else 'Cannot'} tell {name} from {rival} in speed"
         if interval is None:
-            ties.append(f"{unsure} (they share no seed)")
+            unsure.append(f"{rival} (no seed in common)")
         elif not interval.bounded:
-            ties.append(f"{unsure} on one seed ({numbers.times(interval.ratio)})")
+            unsure.append(f"{rival} ({numbers.times(interval.ratio)} the time, on one seed)")
         elif interval.above(SPEED_MARGIN):
             slower.append(f"{rival} {'' if slower else 'takes '}{numbers.between(interval)}")
         elif interval.within(SPEED_MARGIN):
-            ties.append(f"{name} and {rival} are equally fast to within {SPEED_MARGIN:.0%}")
+            equal.append(rival)
         else:
-            ties.append(f"{unsure} ({numbers.between(interval)})")
-    clauses = ties or [f"{name} is fastest"]
-    if slower:
-        clauses.append(f"{listing(slower)} as long{f' as {name}' * bool(ties)}")
+            unsure.append(f"{rival} ({numbers.between(interval)} the time)")
+    clauses = []
+    if unsure:
+        clauses.append(f"Cannot tell whether {name} is faster than {listing(unsure, 'or')}")
+    if equal:
+        clauses.append(f"{listing([name, *equal])} are equally fast to within {SPEED_MARGIN:.0%}")
+    if slower and clauses:
+        clauses.append(f"{listing(slower)} as long as {name}")
+    elif slower:
+        clauses.append(f"{name} is fastest; {listing(slower)} as long")
     return Conclusion(
         dataset=best.row.dataset,
         subject=best.name(names),
@@ -124,12 +136,13 @@ def _baselines(
         baselines = grouped(fitted, lambda result: result.row.model)
         if not baselines:
             continue
-        variants = alike(sized, *_SAME_TRAINING)
+        variants = [accuracy.sound(same) for same in alike(sized, *_SAME_TRAINING)]
         best = min(variants, key=lambda v: statistics.fmean(accuracy.pooled(v, "rmse").values()))
         ratios = {name: accuracy.against(best, baseline) for name, baseline in baselines.items()}
         clauses = [_verdict(name, ratio) for name, ratio in ratios.items() if ratio]
         text = "; it ".join(clauses) or "cannot be told from the baselines on one seed"
-        subject = _subject(best, [name for name in differing if name not in _SAME_TRAINING])
+        held = best[0].name(name for name in differing if name not in _SAME_TRAINING)
+        subject = _subject(sized) + f", {held}" * bool(held)
         rmse = {name: ratio["rmse"] for name, ratio in ratios.items() if ratio}
         winners = [name for name, ratio in rmse.items() if ratio.above(ERROR_MARGIN)]
         if rmse and all(ratio.below(ERROR_MARGIN) for ratio in rmse.values()):

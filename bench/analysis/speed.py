@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from bench.analysis.intervals import Interval, ratio_by_seed
 from bench.analysis.summary import Result
@@ -32,24 +31,17 @@ def leader(results: Iterable[Result]) -> Result | None:
     return first if all(faster(first, other) for other in others) else None
 
 
-@dataclass(frozen=True)
-class Payback:
-    """After how many trainings compiling has earned back its set-up time."""
+def payback(loops: dict[str, Result]) -> float | None:
+    """After how many trainings one backend's `compiled` loop has earned back its set-up time.
 
-    against: str  # a loop
-    trainings: float | None  # infinite: never; None: the seeds cannot tell
-
-
-def payback(loops: dict[str, Result]) -> Payback | None:
-    """For one backend's results by loop, against the best loop that needs no compiler."""
-    compiled, plain = loops.get("compiled"), loops.get("tuned") or loops.get("stock")
-    if not (compiled and plain):
-        return None
+    Against its best loop without a compiler. Infinite for never; None if the seeds cannot tell.
+    """
+    compiled, plain = loops["compiled"], loops.get("tuned") or loops["stock"]
     interval = speed_up(compiled, plain)
-    saved = (plain.row.train_s or 0) - (compiled.row.train_s or 0)
     if interval and interval.high <= 1 + SPEED_MARGIN:
-        return Payback(plain.row.loop, math.inf)
-    setups = compiled.row.setup_s, plain.row.setup_s
-    if not faster(compiled, plain) or saved <= 0 or setups[0] is None or setups[1] is None:
-        return Payback(plain.row.loop, None)
-    return Payback(plain.row.loop, max(1, math.ceil((setups[0] - setups[1]) / saved)))
+        return math.inf
+    saved = (plain.row.train_s or 0) - (compiled.row.train_s or 0)
+    extra, usual = compiled.row.setup_s, plain.row.setup_s
+    if not faster(compiled, plain) or saved <= 0 or extra is None or usual is None:
+        return None
+    return max(1, math.ceil((extra - usual) / saved))

@@ -114,7 +114,7 @@ def sentences(sweep: Sweep) -> str:
         points = sweep.curves[0].points
         peak = max(points, key=lambda value: points[value].row.train_rows_per_s or 0)
         return f"Median throughput is highest at {phrase(sweep.axis, peak)}."
-    stretches = []
+    stretches: list[str] = []
     for name, stretch in groupby(sweep.values, sweep.leader_at):
         low, *rest = stretch
         where = phrase(sweep.axis, f"{low:,} to {rest[-1]:,}" if rest else low)

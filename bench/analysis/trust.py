@@ -17,10 +17,7 @@ _SHORTEST_S = 0.02  # one tick of the scheduler swamps a shorter training
 def doubts(run: Run) -> tuple[str, ...]:
     found = []
     planned = len(run.header.cases) * len(run.header.seeds)
-    # A case is not tried again once it has failed, so its other seeds are not owed.
-    stopped = {trial.case for trial in run.trials if trial.status != "ok"}
-    owed = (len(run.header.cases) - len(stopped)) * len(run.header.seeds)
-    if missing := owed - sum(trial.case not in stopped for trial in run.trials):
+    if (missing := planned - len(run.trials)) > 0:
         found.append(
             f"This run is unfinished: it lacks {missing:,} of its {counted(planned, 'trial')}. "
             f"Finish it with: python -m bench run --resume {run.header.id}"

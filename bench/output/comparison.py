@@ -38,10 +38,11 @@ def comparison(run: Run, *, extra: Sequence[str] = ()) -> Document:
         notes = [*remarks(run, ours), *(f"{subject}: {text}" for subject, text in said.items())]
         *above, last = main_table(run, ours), *extra_table(ours, extra)
         sections += [*above, replace(last, notes=tuple(notes))]
-        sections += [*side_by_side.loops(ours), *side_by_side.devices(ours)]
+        beside = [*side_by_side.loops(ours), *side_by_side.devices(ours)]
         for sweep in sweeps.sweeps(ours):
-            sections.append(side_by_side.curves(sweep, [sweeps.sentences(sweep)]))
+            beside.append(side_by_side.curves(sweep, [sweeps.sentences(sweep)]))
             crossovers += sweep.crossovers
+        sections += [replace(table, notes=(*_caveat(ours), *table.notes)) for table in beside]
         concluded += found
     warnings = doubts(run)
     sections.append(Section(notes=(LEGEND, *(f"Warning: {text}" for text in warnings))))
@@ -108,10 +109,13 @@ def conditions(run: Run, results: Sequence[Result]) -> str:
     return shared
 
 
+def _caveat(results: Sequence[Result]) -> set[str]:
+    return {f"Caveat: {result.row.caveat}" for result in results if result.row.caveat}
+
+
 def remarks(run: Run, results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before believing the table."""
-    if caveat := next((result.row.caveat for result in results if result.row.caveat), ""):
-        yield f"Caveat: {caveat}"
+    yield from _caveat(results)
     names = ("backend", *varying(results))
     troubled = (result for result in results if not result.ok and result.row.status != "pending")
     for (status, reason), same in grouped(troubled, lambda r: (r.row.status, r.row.reason)).items():

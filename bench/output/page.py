@@ -46,7 +46,7 @@ class Page:
     @property
     def figures(self) -> list[Figure]:
         blocks = [*self.overview, *(block for c in self.chapters for block in c.blocks)]
-        return [figure for block in blocks for figure in block.figures]
+        return list({(f.title, f.caption): f for b in blocks for f in b.figures}.values())
 
 
 def data_blocks(profile: Profile) -> Iterator[Block]:
@@ -58,8 +58,9 @@ def data_blocks(profile: Profile) -> Iterator[Block]:
     gaps = sum(column.missing for column in profile.columns)
     yield Block(
         heading="The data",
-        intro=f"{counted(profile.n_rows, 'row')}{dropped}. {counted(len(profile.columns), 'column')} "
-        f"beside the target, giving {counted(profile.n_features, 'feature')}, with "
+        intro=f"{counted(profile.n_rows, 'row')}{dropped}. Beside the target, "
+        f"{counted(len(profile.columns), 'column')} and {counted(profile.n_features, 'feature')}, "
+        "with "
         f"{counted(gaps, 'missing value') if gaps else 'no missing values'}. {target.name} runs "
         f"from {low} to {high}, with mean {numbers.figure(target.mean)}, median {median} and "
         f"standard deviation {numbers.figure(target.std)}.",
@@ -67,7 +68,7 @@ def data_blocks(profile: Profile) -> Iterator[Block]:
         figures=tuple(data.figures(profile)),
     )
     table = Section(
-        title="Columns",
+        title=counted(len(profile.columns), "column"),
         headers=("column", "kind", "missing", "features", "treatment"),
         rows=tuple(
             (c.name, c.kind, f"{c.missing:,}", f"{c.features:,}", c.treatment)

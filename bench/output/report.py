@@ -71,11 +71,14 @@ def _networks(results: Sequence[Result]) -> list[Result]:
 def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Looks) -> Block:
     row = results[0].row
     contests = _contests(_networks(results), "loop", "device", "machine")
-    title = f"{row.dataset}: training time"
+    # In a sweep, bars for one setting would hide the point.
+    figures = [timing.throughput(sweep, looks) for sweep in sweeps.sweeps(results)]
+    if contests:
+        figures.append(timing.bars(f"{row.dataset}: training time", contests, "train_s", looks))
     return Block(
         intro="" if contests else f"{row.dataset}: no case gave a result.",
         alerts=(row.caveat,) if row.caveat else (),
-        figures=(timing.bars(title, contests, "train_s", looks),) if contests else (),
+        figures=tuple(figures[:1]),
         findings=tuple((c.subject, c.text) for c in found if c.topic in ("speed", "sweep")),
     )
 
@@ -99,10 +102,9 @@ def _dataset(
         *_side_by_side(results, looks),
     ]
     if done:
-        tables = (_further(run, done), *comparison.extra_table(results, list(columns.EXTRA)))
         blocks += [
             Block(heading="Training and predictions", figures=(*_fits(run, done, target, looks),)),
-            Block(heading="More measures", tables=tables),
+            Block(heading="More measures", tables=(_further(run, done),)),
         ]
     for index, architecture in enumerate(network.architectures(run, results)):
         blocks.append(
@@ -120,7 +122,12 @@ def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Block]:
     for table in side_by_side.loops(results):
         title = f"{results[0].row.dataset}: set-up time"
         setup = timing.bars(title, _contests(_networks(results), "loop"), "setup_s", looks)
-        yield Block(heading="Loops side by side", tables=(table,), figures=(setup,))
+        yield Block(
+            heading="Loops side by side",
+            tables=(replace(table, notes=()),),
+            findings=tuple(("", note) for note in table.notes),
+            figures=(setup,),
+        )
     for table in side_by_side.devices(results):
         yield Block(heading="Is the GPU worth it?", tables=(table,))
     for sweep in sweeps.sweeps(results):
@@ -158,6 +165,7 @@ def _further(run: Run, results: Sequence[Result]) -> Section:
         columns.measure("adjusted R²", "adjusted_r2", numbers.score),
         columns.Column("MAE < 10% of mean", verdict, share),
         columns.measure("set-up", "setup_s", numbers.duration),
+        *columns.extras(columns.EXTRA, results),
     ]
     undefined = any(r.row.r2 is not None and r.row.adjusted_r2 is None for r in results)
     notes = ["Adjusted R² needs two more test rows than there are features."] * undefined
@@ -199,6 +207,8 @@ def _history(run: Run, others: Sequence[Run], looks: Looks) -> Iterator[Chapter]
     yield Chapter(
         title="History",
         intro="Stored runs of the same cases on the same machine. Training time is always drawn; "
-        f"error, latency and memory where they changed.{' No case has a change point.' * (not changes.rows)}",
+        "error, latency and memory where they changed."
+        + " No case has a change point."
+        * (not changes.rows),
         blocks=(Block(tables=(changes,)), Block(figures=figures)),
     )

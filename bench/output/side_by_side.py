@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.analysis import numbers
 from bench.analysis.labels import counted, listing
-from bench.analysis.speed import SPEED_MARGIN, Payback, payback, speed_up
+from bench.analysis.speed import SPEED_MARGIN, payback, speed_up
 from bench.analysis.summary import Result, alike, grouped, varying
 from bench.analysis.sweeps import AXES, Sweep
 from bench.output import columns
@@ -63,17 +63,17 @@ def _loop_sentences(backends: Sequence[dict[str, Result]]) -> Iterator[str]:
         ]
         if gains:
             yield f"Speed of {fast} over {slow}: {listing(gains)}."
-    paybacks = [(known, payback(known)) for known in backends]
-    if pays := [_pays(known["compiled"].row.backend, p) for known, p in paybacks if p]:
+    if pays := [_pays(known) for known in backends if "compiled" in known and len(known) > 1]:
         yield f"Compiling {'; it '.join(pays)}."
 
 
-def _pays(backend: str, found: Payback) -> str:
-    if found.trainings is None:
+def _pays(loops: dict[str, Result]) -> str:
+    backend, trainings = loops["compiled"].row.backend, payback(loops)
+    if trainings is None:
         return f"may or may not pay in {backend} (cannot tell)"
-    if math.isinf(found.trainings):
+    if math.isinf(trainings):
         return f"never pays in {backend}"
-    return f"pays after {counted(int(found.trainings), 'training')} in {backend}"
+    return f"pays after {counted(int(trainings), 'training')} in {backend}"
 
 
 def devices(results: Sequence[Result]) -> Iterator[Section]:

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
@@ -93,7 +93,7 @@ _KNOWN = {
     "jax": Look("#CC79A7", "D"),
     "sklearn": Look("#555555", "X"),
 }
-_SPARE = ("#E69F00", "#56B4E9", "#332288", "#882255", "#999933", "#117733", "#000000")
+_SPARE = ("#332288", "#E69F00", "#56B4E9", "#882255", "#999933", "#117733", "#000000")
 
 Looks = dict[str, Look]
 
@@ -111,13 +111,9 @@ def short(text: str, limit: int = 22) -> str:
 
 
 def tick(value: float) -> str:
-    for size, prefix in ((1e12, ""), (1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if abs(value) >= size:
-            return (
-                f"{value / (1e3 if prefix == 'k' else size):.5g}{prefix}"
-                if prefix
-                else f"{value:g}"
-            )
+    for least, size, prefix in ((1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
+        if least <= abs(value) < 1e12:
+            return f"{value / size:.7g}{prefix}"
     return f"{value:z,.6g}"
 
 
@@ -132,9 +128,14 @@ def scaled(axis: Axis, label: str, values: Iterable[float]) -> None:
     values = list(values)
     if not values or min(values) <= 0 or max(values) < 8 * min(values):
         linear(axis, label)
-        return
-    axis.axes.set(**{f"{'x' if axis is axis.axes.xaxis else 'y'}scale": "log"})
-    dense = max(values) < 200 * min(values)
+    else:
+        logarithmic(axis, label, values)
+
+
+def logarithmic(axis: Axis, label: str, values: Sequence[float]) -> None:
+    across = axis is axis.axes.xaxis
+    (axis.axes.set_xscale if across else axis.axes.set_yscale)("log")
+    dense = max(values) < (40 if across else 200) * min(values)
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if dense else (1,), numticks=8))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))

@@ -88,7 +88,7 @@ def _pairs(dataset: str, pairs: Pairs) -> Figure:
     # Tiles in one pair of axes, which draw ten times as fast as a grid of subplots.
     def draw(axes: Axes) -> None:
         for (i, j), grid in zip(combinations(range(count), 2), pairs.counts, strict=True):
-            shade = np.sqrt(np.array(grid, dtype=float).T)
+            shade = np.log1p(np.array(grid, dtype=float).T)
             extent = (i, i + side, count - 1 - j, count - 1 - j + side)
             top = shade.max() or 1
             axes.imshow(

@@ -21,8 +21,9 @@ def losses(rivals: Sequence[Result], subject: str, looks: Looks) -> Iterator[Fig
         return
 
     def draw(axes: Axes) -> None:
-        entries, everything, kinds = {}, [], {}
-        for result in rivals:
+        entries: dict[str, Line2D] = {}
+        everything, kinds = [], {}
+        for turn, result in enumerate(rivals):
             look = looks[result.row.backend]
             for kind, dash, curve in (
                 ("training", "-", result.curve("losses")),
@@ -32,7 +33,10 @@ def losses(rivals: Sequence[Result], subject: str, looks: Looks) -> Iterator[Fig
                     continue
                 everything += curve
                 (line,) = axes.plot(range(1, len(curve) + 1), curve, dash, c=look.color, lw=1.2)
-                line.set(marker=look.marker, markersize=3.5, markevery=max(1, len(curve) // 5))
+                # Backends often coincide, so their markers take turns along the line.
+                gap = max(1, len(curve) // (4 * len(rivals)))
+                every = (turn * gap % len(curve), len(rivals) * gap)
+                line.set(marker=look.marker, markersize=4, markevery=every, markerfacecolor="white")
                 entries.setdefault(result.row.backend, line)
                 kinds[kind] = Line2D([], [], color=MUTED, ls=dash, lw=1.2)
         canvas.linear(axes.xaxis, "epoch", whole=True)
@@ -57,7 +61,7 @@ def predictions(
 
     def draw(axes: Axes, residuals: bool) -> None:
         entries = {}
-        for result, kept in rivals:
+        for turn, (result, kept) in enumerate(rivals):
             look, true, guess = (
                 looks[result.row.backend],
                 np.array(kept.true),
@@ -65,7 +69,9 @@ def predictions(
             )
             x, y = (guess, true - guess) if residuals else (true, guess)
             # As pixels, a thousand points weigh no more than a hundred.
-            axes.plot(x, y, look.marker, c=look.color, ms=3.2, mew=0, alpha=0.55, rasterized=True)
+            (dots,) = axes.plot(x, y, look.marker, c=look.color, mew=0, alpha=0.7, rasterized=True)
+            # Each smaller than the one beneath, so that equal predictions all stay visible.
+            dots.set_markersize(3 + 3.5 * (len(rivals) - 1 - turn) / len(rivals))
             entries[result.row.backend] = Line2D([], [], c=look.color, marker=look.marker, ls="")
         if residuals:
             axes.axhline(0, color=INK, lw=0.8)

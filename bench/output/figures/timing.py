@@ -1,10 +1,12 @@
 """Figures of time: by backend, against error, along a sweep and across runs."""
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Iterator, Sequence
+from itertools import cycle, pairwise
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from bench.analysis import numbers
@@ -12,9 +14,9 @@ from bench.analysis.history import Timeline
 from bench.analysis.labels import describe, varying
 from bench.analysis.speed import ranked
 from bench.analysis.summary import Result, grouped
-from bench.analysis.sweeps import AXES, Sweep
+from bench.analysis.sweeps import AXES, Crossover, Sweep
 from bench.output.figures import canvas
-from bench.output.figures.canvas import INK, MUTED, Figure, Looks, short
+from bench.output.figures.canvas import INK, Figure, Looks, short
 
 _DASHES = ("-", "--", ":", "-.")
 UNITS = {
@@ -46,65 +48,43 @@ def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) 
                     axes.plot(seeds, [y] * len(seeds), "o", ms=3, mfc="white", mec=INK, mew=0.6)
                 ends.append(max([value, *seeds]))
                 text = numbers.duration(getattr(row, field))
-                axes.annotate(text, (ends[-1], y), (5, 0), textcoords="offset points", va="center")
+                axes.text(1.01, y, text, va="center", transform=axes.get_yaxis_transform())
             y += 1.2
         axes.set_yticks(list(names), list(names.values()))
-        axes.set(xlim=(0, 1.22 * max(ends) or 1), ylim=(y - 0.6, -0.6))
+        axes.set(xlim=(0, 1.04 * max(ends) or 1), ylim=(y - 0.6, -0.6))
         axes.grid(axis="y", visible=False)
         canvas.linear(axes.xaxis, UNITS[field])
 
     caption = {
         "train_s": "One training. The bar is the median, and each dot a seed.",
-        "setup_s": "Building, tracing, compiling and warming up: paid once, and not in the training time.",
+        "setup_s": "Building, compiling and warming up: paid once, outside the training time.",
     }
     return Figure(title=title, caption=caption[field], draw=draw, height=0.25 + 0.235 * height)
 
 
 def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> Figure:
     def draw(axes: Axes) -> None:
-        entries, points = {}, []
-        for result in results:
-            row, look = result.row, looks[result.row.backend]
-            points.append((x := row.train_s or 0, y := row.rmse or 0))
+        shapes = dict(zip(dict.fromkeys(r.row.model for r in results), cycle("osD^vP*X")))
+        colors = {result.row.backend: looks[result.row.backend].color for result in results}
+        points = [(result.row.train_s or 0, result.row.rmse or 0) for result in results]
+        for result, (x, y) in zip(results, points, strict=True):
+            row, spread = result.row, result.row.rmse_sd or 0
+            axes.plot([x, x], [y - spread, y + spread], color=colors[row.backend], lw=0.7)
             axes.plot(
-                [x, x], [y - (row.rmse_sd or 0), y + (row.rmse_sd or 0)], c=look.color, lw=0.7
+                x, y, shapes[row.model], color=colors[row.backend], ms=6, mec="white", mew=0.5
             )
-            (entries[row.backend],) = axes.plot(x, y, look.marker, color=look.color)
         canvas.scaled(axes.xaxis, UNITS["train_s"], (x for x, _ in points))
         canvas.scaled(axes.yaxis, f"RMSE (units of {short(target)})", (y for _, y in points))
-        axes.margins(x=0.12, y=0.1)
-        _name_models(axes, results)
-        canvas.legend(axes, entries)
+        axes.margins(0.1)
+        models = {m: Line2D([], [], marker=s, mfc="none", c=INK, ls="") for m, s in shapes.items()}
+        canvas.legend(axes, {**models, **{name: Patch(color=c) for name, c in colors.items()}})
 
     return Figure(
         title=f"{results[0].row.dataset}: error against training time",
-        caption="Lower and further left is better. Whiskers: one standard deviation over seeds.",
+        caption="Lower and further left is better. The shape is the model and the colour the "
+        "backend; whiskers are one standard deviation over seeds.",
         draw=draw,
     )
-
-
-def _name_models(axes: Axes, results: Sequence[Result]) -> None:
-    """Beside each model's outermost point, on the side that has room, clear of other names."""
-    axes.autoscale_view()
-    to_box = axes.transData + axes.transAxes.inverted()
-    taken: list[tuple[float, float]] = []
-    for model, same in grouped(results, lambda result: result.row.model).items():
-        points = sorted((r.row.train_s or 0, r.row.rmse or 0) for r in same)
-        leftward = to_box.transform(points[-1])[0] > 0.6
-        point = points[0] if leftward else points[-1]
-        x, y = to_box.transform(point) + ((-0.04 if leftward else 0.04), 0)
-        while any(abs(x - u) < 0.3 and abs(y - v) < 0.07 for u, v in taken):
-            y += 0.035
-        taken.append((x, y))
-        axes.annotate(
-            short(model),
-            point,
-            (x, y),
-            textcoords="axes fraction",
-            ha="right" if leftward else "left",
-            va="center",
-            arrowprops={"arrowstyle": "-", "color": MUTED, "lw": 0.5, "shrinkA": 0, "shrinkB": 3},
-        )
 
 
 def throughput(sweep: Sweep, looks: Looks) -> Figure:
@@ -123,20 +103,39 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
                 marker=look.marker,
                 ls=dashes[row.loop, row.device],
             )
-        for low, high in {(c.low, c.high) for c in sweep.crossovers}:
-            entries["crossover"] = axes.axvspan(low, high, color="#F0E442", alpha=0.2, lw=0)
+            for value, result in curve.points.items():
+                seeds = [(result.row.train_s or 0) / time for time in result.times.values()]
+                ends = [k * (result.row.train_rows_per_s or 0) for k in (min(seeds), max(seeds))]
+                axes.plot([value, value], ends, color=look.color, lw=0.7)
+        for crossover in sweep.crossovers:
+            for point in _meeting(sweep, crossover):
+                (entries["crossover"],) = axes.plot(*point, "o", ms=10, mfc="none", mec=INK)
         axes.set_xscale("log")
         axes.set_xticks(sweep.values, [canvas.tick(value) for value in sweep.values])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xlabel(f"{AXES[sweep.axis]}, log scale")
-        canvas.scaled(axes.yaxis, "training rows/s", everything)
+        canvas.logarithmic(axes.yaxis, "training rows/s", everything)
         canvas.legend(axes, entries)
 
     return Figure(
         title=f"{sweep.dataset}: throughput by {AXES[sweep.axis]}",
-        caption=f"{sweep.subject}. Higher is better.",
+        caption=f"{sweep.subject}. Higher is better; whiskers span the seeds.",
         draw=draw,
     )
+
+
+def _meeting(sweep: Sweep, crossover: Crossover) -> Iterator[tuple[float, float]]:
+    """Where the two lines cross as drawn, straight between their points on logarithmic axes."""
+    named = {curve.name: curve.points for curve in sweep.curves}
+    a, b = named[crossover.before], named[crossover.after]
+    shared = [x for x in sorted(a.keys() & b.keys()) if crossover.low <= x <= crossover.high]
+    logs = np.log([(x, *(c[x].row.train_rows_per_s or 1 for c in (a, b))) for x in shared])
+    for left, right in pairwise(logs):
+        lead, lag = left[1] - left[2], right[2] - right[1]
+        if lead >= 0 and lag > 0:
+            x, y, _ = np.exp(left + (right - left) * lead / (lead + lag))
+            yield x, y
+            return
 
 
 def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:

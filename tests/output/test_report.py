@@ -1,0 +1,185 @@
+import base64
+import json
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import msgspec
+import pytest
+from PIL import Image
+from support.browser import chromium
+from support.runs import case, profile, simulate, store
+
+from bench.cli.main import main
+from bench.output.html import write_profile
+from bench.store.profile import Column, Correlations, Histogram, Pairs, Period
+
+HOSTILE = "<script>$x_1$[red]"
+
+
+def write(run, folder, *arguments):
+    stored = store(run, folder / "results")
+    page = folder / "report.html"
+    assert main(["report", str(stored.path), "--output", str(page), *arguments]) == 0
+    return page
+
+
+def plotted(html):
+    """The words in each of a page's figures, by title."""
+    figures = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]+)" alt="([^"]*)"', html)
+    trees = {title: ElementTree.fromstring(base64.b64decode(data)) for data, title in figures}
+    return {t: [e.text.strip() for e in tree.findall(".//{*}text")] for t, tree in trees.items()}
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    entries = [
+        (case("keras"), {"train_s": 0.9}),
+        (case("torch"), {"train_s": 12.0}),
+        (case("mxnet"), {"status": "failed", "reason": "<img src=x onerror=alert(1)>"}),
+        (case("_mine"), {"train_s": 2.0}),
+        (case(HOSTILE, "mean"), {"train_s": 0.001}),
+    ]
+    run = simulate(entries, command="python -m bench run --name '</pre>'")
+    return write(run, tmp_path_factory.mktemp("page"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (driver := chromium()):
+        pytest.skip("needs chromium and chromedriver")
+    with driver:
+        yield driver
+
+
+def test_the_page_loads_offline_with_every_figure_and_no_error(browser, page):
+    browser.get_log("performance")
+    browser.get(page.as_uri())
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    requests = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
+    urls = {r["request"]["url"] for r in requests if r["documentURL"] == page.as_uri()}
+    assert {url for url in urls if not url.startswith("data:")} == {page.as_uri()}
+    assert browser.get_log("browser") == []
+    widths = browser.execute_script("return [...document.images].map(i => i.naturalWidth)")
+    assert len(widths) == 7 and all(widths)
+
+
+def test_a_column_sorts_by_value_with_failed_cases_last(browser, page):
+    browser.get(page.as_uri())
+    table = browser.find_element("css selector", "table")
+    orders = []
+    for _ in range(2):
+        table.find_element("xpath", ".//button[.='training']").click()
+        orders.append(
+            [cell.text for cell in table.find_elements("css selector", "td:nth-child(2)")]
+        )
+    assert orders == [
+        [HOSTILE, "keras", "_mine", "torch", "mxnet"],
+        ["torch", "_mine", "keras", HOSTILE, "mxnet"],
+    ]
+
+
+def test_a_phone_does_not_scroll_sideways(browser, page):
+    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    browser.get(page.as_uri())
+    width = browser.execute_script("return document.documentElement.scrollWidth")
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert width == 360
+
+
+def test_names_stay_text_in_the_page_and_its_plots(page):
+    html = page.read_text()
+    assert html.count("<script") == 1 and html.count("</pre>") == 1 and "<img src=x" not in html
+    assert "&lt;img src=x onerror=alert(1)&gt;" in html
+    assert {HOSTILE, "_mine"} <= set(plotted(html)["bike: error against training time"])
+
+
+def test_the_page_has_conclusions_measures_and_provenance(page):
+    html = page.read_text()
+    assert html.index("keras is fastest") < html.index("<table")
+    for text in ("adjusted R²", "yes (8.", "23,901 parameters", "sum-bike", "Test CPU"):
+        assert text in html
+    assert "History" not in html
+
+
+def test_earlier_runs_give_a_history_with_what_changed(tmp_path, capsys):
+    for day in range(1, 9):
+        entries = [(case("sklearn", "mean"), {"train_s": 1.0 + (day > 4)})]
+        created, version = f"2026-01-0{day}T00:00:00+00:00", f"{1 + (day > 4)}.0"
+        run = simulate(entries, rng=day, created=created, version=version)
+        store(run, tmp_path / "results")
+    (tmp_path / "results" / "stray.jsonl").write_text("no run")
+    html = write(run, tmp_path).read_text()
+    assert "1.0 → 2.0" in html
+    assert {"change", "8 runs, oldest first"} <= set(plotted(html)["bike, mean: history"])
+    assert "stray.jsonl" in capsys.readouterr().err
+
+
+def test_sweeps_loops_and_devices_are_drawn(tmp_path):
+    entries = [
+        (case(batch_size=batch, device=device, loop=loop), {"train_s": time})
+        for batch, device, time in [
+            (8, "cpu", 1),
+            (8, "cuda:0", 3),
+            (64, "cpu", 1),
+            (64, "cuda:0", 0.3),
+        ]
+        for loop in ("stock", "tuned")
+    ]
+    html = write(simulate(entries), tmp_path).read_text()
+    figures = plotted(html)
+    assert {"crossover", "torch tuned cuda:0"} <= set(figures["bike: throughput by batch size"])
+    assert "set-up time (s)" in figures["bike: set-up time"]
+    assert "Is the GPU worth it?" in html
+
+
+def test_a_run_with_no_result_and_no_profile_still_gives_a_page(tmp_path):
+    run = simulate([(case(), {"status": "timeout", "reason": "it hung"})])
+    html = write(replace(run, records=run.trials), tmp_path).read_text()
+    assert "No case gave a result." in html and "it hung" in html
+
+
+@pytest.mark.parametrize("format", ["svg", "png"])
+def test_figures_are_saved_inside_their_folder_whatever_the_names(tmp_path, format):
+    run = simulate([(case("sklearn", "mean", "../../a b"), {})])
+    write(run, tmp_path, "--figures", str(tmp_path / "f"), "--figure-format", format)
+    names = ["error-against-training-time", "the-targets-distribution", "training-time"]
+    files = sorted((tmp_path / "f").iterdir())
+    assert [file.name for file in files] == [f"a-b-{name}.{format}" for name in names]
+    if format == "png":
+        assert Image.open(files[0]).width > 1000
+    else:
+        assert ElementTree.parse(files[0]).getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize("output", ["run-0.jsonl", ".", "run-0.jsonl/report.html"])
+def test_a_bad_output_path_is_refused_and_the_run_is_kept(tmp_path, capsys, output):
+    run = store(simulate([(case(), lambda seed: None)]), tmp_path)
+    before = run.path.read_bytes()
+    assert main(["report", str(run.path), "--output", str(tmp_path / output)]) == 2
+    assert "Choose" in capsys.readouterr().err
+    assert run.path.read_bytes() == before
+
+
+def test_a_profile_alone_gives_every_figure_of_the_data(tmp_path):
+    names, bins = (HOSTILE, "a\x00\x1bb"), Histogram(edges=(0, 1, 2), counts=(3, 4))
+    plain = profile(
+        "wide",
+        "sum",
+        columns=tuple(
+            Column(name=f"c{i}", kind="number", missing=i, features=1, treatment="")
+            for i in range(150)
+        ),
+        correlations=Correlations(names=names, matrix=((1, None), (None, None))),
+        pairs=Pairs(names=names, histograms=(bins, bins), counts=(((1, 2), (0, 4)),)),
+        periods=(
+            Period(unit="month", column="d", starts=("2020-01-01", "2020-02-01"), means=(1, 2)),
+        ),
+    )
+    target = msgspec.structs.replace(plain.target, name=HOSTILE)
+    write_profile(msgspec.structs.replace(plain, target=target), tmp_path / "data.html")
+    figures = plotted((tmp_path / "data.html").read_text())
+    assert len(figures) == 5
+    assert {HOSTILE, r"a\x00\x1bb"} <= set(figures["wide: correlations"])
+    assert "c149" in figures["wide: missing values"] and "c1" not in figures["wide: missing values"]
