@@ -68,7 +68,7 @@ def read_folder(results: Path) -> tuple[list[Run], list[str]]:
 
 
 def steps(values: NDArray[np.float64], fraction: float, amount: float) -> list[int]:
-    """Where a positive series moves to a new level and stays there for two points or more."""
+    """Where a series moves to a new level and stays there for three points, or to its end."""
     if len(values) < 4 or values.max() < values.min() * (1 + fraction):
         return []
     from ruptures import KernelCPD  # most of a second to import
@@ -86,7 +86,10 @@ def steps(values: NDArray[np.float64], fraction: float, amount: float) -> list[i
         sides = values[edges[at - 1] : edges[at]], values[edges[at] : edges[at + 1]]
         lower, upper = sorted(map(np.sort, sides), key=lambda side: side[len(side) // 2])
         low, high = lower[len(lower) // 2], upper[(len(upper) - 1) // 2]
-        return float((high - low) / max(low * fraction, amount))
+        multiple = float((high - low) / max(low * fraction, amount))
+        # Two slow runs in a row are still a busy hour, unless they are the latest.
+        brief = any(len(side) < 3 for side in sides[at == 1 : 1 if at == len(edges) - 2 else 2])
+        return multiple / (1 + abs(multiple)) if brief else multiple
 
     while len(edges) > 2 and size(weakest := min(range(1, len(edges) - 1), key=size)) < 1:
         del edges[weakest]

@@ -17,7 +17,6 @@ Values = NDArray[np.float64]
 
 PROCESSES = 4  # a side, in a live comparison; pair i is measured by process i % PROCESSES
 _TRIM = 0.2
-_QUIET = 0.25  # the quantile of the stretch that stands for an undisturbed trial
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,19 @@ def waiting(base: Values, new: Values, alpha: float) -> Estimate:
     Under a constant load there are none, and the pairs tell it better.
     """
 
-    def quiet(stretch: Values) -> list[float]:
-        n = len(stretch)
-        ranks = np.searchsorted(bdtr(np.arange(n + 1), n, _QUIET), [alpha, 0.5, 1 - alpha])
-        return list(map(float, np.take(np.sort(stretch), ranks - np.array([1, 0, 0]), mode="clip")))
+    def at(quantile: float) -> Estimate:
+        ranks = np.searchsorted(bdtr(np.arange(n + 1), n, quantile), [alpha, 0.5, 1 - alpha])
+        (old_low, old, old_high), (low, middle, high) = (
+            np.take(np.sort(side), ranks - np.array([1, 0, 0]), mode="clip").tolist()
+            for side in (base, new)
+        )
+        return Estimate(middle / old, low / old_high, high / old_low)
 
-    (old_low, old, old_high), (low, middle, high) = quiet(base), quiet(new)
-    undisturbed = Estimate(middle / old, low / old_high, high / old_low)
-    return min(undisturbed, interleaved(base, new, alpha, 0.0), key=lambda e: e.high / e.low)
+    n = len(base)
+    # The lowest tenth needs fewer undisturbed trials, but takes many pairs to bound from below.
+    quantiles = [0.25, 0.1] if 0.9**n < alpha else [0.25]
+    ways = [*map(at, quantiles), interleaved(base, new, alpha, 0.0)]
+    return min(ways, key=lambda estimate: estimate.high / estimate.low)
 
 
 def cache_cost(stretch: float) -> float:

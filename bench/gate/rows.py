@@ -41,7 +41,7 @@ def threshold(
     limits: Sequence[Limit], case: Case, metric: str, rule: rules.Rule, base: Values
 ) -> float:
     """The study's or the rule's, raised where it would come to less than the rule's floor."""
-    return max(_threshold(limits, case, metric) or rule.threshold, rule.floor / median(base))
+    return max(_threshold(limits, case, metric) or rule.threshold, rule.floor / float(median(base)))
 
 
 def row(side: Side, metric: str, verdict: rules.Verdict, reason: str | None = None) -> Row:

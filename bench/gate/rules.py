@@ -15,8 +15,8 @@ MEASUREMENTS = 5  # at most, so two of them may be too noisy to tell
 BASELINE_RUNS = 5
 
 # One-sided chances of a false alarm, each shared among a command's cases.
-LIVE_ALPHA = 0.005
-LIVE_ACCURACY_ALPHA = 0.001  # two errors, at five looks, with little help from the threshold
+LIVE_ALPHA = 0.001  # at each of five looks
+LIVE_ACCURACY_ALPHA = 0.0005  # for each of two errors too
 STORED_ALPHA = 0.005
 # Not shared: confirmations do the rest.
 CHECK_ALPHA = 0.025
