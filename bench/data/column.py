@@ -34,6 +34,13 @@ class Column:
     def take(self, rows: Rows | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    def as_category(self) -> "Column":
+        """With each distinct number as a level."""
+        absent = self.absent
+        codes = np.zeros(len(absent), dtype=np.int32)
+        codes[~absent] = np.unique(self.values[~absent], return_inverse=True)[1] + 1
+        return Column(self.name, "category", codes)
+
 
 def sample(n_rows: int, size: int) -> Rows | slice:
     """At most `size` rows from all over a table, the same ones every time."""

@@ -1,12 +1,13 @@
 """Dates and times of day as people write them. Each is read as its own wall clock shows it."""
 
+import re
 import warnings
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.data.column import Floats
+from bench.data.column import DAY_S, Floats
 from bench.data.sheet import Cells, matching
 from bench.errors import BenchError
 
@@ -19,7 +20,8 @@ DATE = (
     rf"|^([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH}\.?[- /,]*(\d\d?[a-z]*,? )?\d{{4}}\b"
     rf"|^\d\d?[- /]{_MONTH}[- /]\d\d\b"
 )
-CLOCK = r"^(?P<h>\d\d?)(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?) ?(?P<half>[ap]m)?$"
+_CLOCK = r"^(?P<h>\d\d?)(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?) ?(?P<half>[ap]m)?$"
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date(time)?|timestamp|datum|fecha)([\W_]|$))|[a-z]Date$")
 _ZONE = r"(:\d\d(\.\d+)?( ?[ap]m)?) ?(z|utc|gmt|[a-z]{1,2}[sde]t)? ?([-+]\d\d(:?\d\d)?)?$"
 
 
@@ -46,7 +48,7 @@ def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:
 def read_clocks(words: Cells) -> Floats:
     """Seconds since midnight, or NaN."""
     words = pc.replace_substring_regex(words, r"^(\d\d)\.(\d\d)\.(\d\d)$", r"\1:\2:\3")
-    *parts, half = pc.extract_regex(words, CLOCK).flatten()
+    *parts, half = pc.extract_regex(words, _CLOCK).flatten()
     hours, minutes, secs = (
         np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64()), dtype=float) for part in parts
     )
@@ -54,9 +56,16 @@ def read_clocks(words: Cells) -> Floats:
     return np.where(hours <= 24, 3600 * hours + 60 * minutes + secs, np.nan)
 
 
-def from_compact(numbers: Floats) -> Floats | None:
-    """Dates written as 20240131, if every number is one."""
+def from_numbers(name: str, numbers: Floats) -> Floats | None:
+    """Dates written as 20240131 or, in a column named as one, as a count of days or seconds."""
     known = ~np.isnan(numbers)
+    if known.any() and _DATE_NAME.search(name):
+        low, high = np.nanmin(numbers), np.nanmax(numbers)
+        if 18_264 <= low <= high <= 73_050:  # a spreadsheet's 1950 to 2099
+            return ((numbers - 25_569) * DAY_S).round()
+        for per_second in (1, 1000):  # Unix time from 1990 to 2099
+            if 6.3e8 <= low / per_second <= high / per_second <= 4.1e9:
+                return numbers / per_second
     if not known.any() or not 19000101 <= numbers[known.argmax()] <= 21001231:
         return None
     distinct, places = np.unique(numbers[known], return_inverse=True)

@@ -42,7 +42,10 @@ def read_text(
     skip = dataset.skip_rows
     head = list(islice(lines(opener(), encoding), skip, skip + HEAD_ROWS))
     if any("\0" in line for line in head):
-        raise UnicodeError
+        raise BenchError(
+            f"{label} holds NUL bytes, so it is no plain text. If it is UTF-16, pass --encoding "
+            "utf-16-le; otherwise save the table as CSV, Excel, Parquet or ARFF."
+        )
     separator = dataset.delimiter or find_separator(head)
     reader = split_rows(head, separator)
     rows, ends = [], [0]
@@ -82,7 +85,7 @@ def _fitted(names: Row, data: Sequence[Row], width: int, separator: str) -> Row:
         return names[1:]
     if len(names) == width - 1 and separator != "," and all(row[-1].strip() for row in data):
         return ["", *names] if len({row[0] for row in data}) == len(data) else names
-    return [re.sub(r"^# *(?=\w+$)", "", names[0]) if names[0][1:2] == " " else names[0], *names[1:]]
+    return [re.sub(r"^# (?=\w+$)", "", names[0]), *names[1:]]
 
 
 def _proves(data: Sequence[Row], place: int, mark: str) -> bool:
@@ -104,10 +107,14 @@ def _usual_mark(data: Sequence[Row]) -> str:
 def _read_regular(text: _Text, data: Sequence[Row], mark: str) -> list[Cells] | None:
     """The fast way, for rows of one length. Columns of plain numbers are never held as text."""
     types = []
+    # Where commas only separate, even 1.234 is beyond doubt.
+    pointed = (text.separator, mark) == (",", ".") and not any(
+        re.search(r"\d,\d", cell) for row in data for cell in row if "," in cell
+    )
     for place in range(text.width):
         cells = _first_cells(data, place)
         plain = bool(cells) and all(map(_PLAIN[mark].fullmatch, cells))
-        if _proves(data, place, mark) or (plain and (text.separator, mark) == (",", ".")):
+        if _proves(data, place, mark) or (plain and pointed):
             types.append(pa.float64())
         else:  # as an integer, a later 1.234 fails and is then judged as text
             types.append(pa.int64() if plain and mark not in "".join(cells) else pa.string())

@@ -87,7 +87,7 @@ def _calendar_parts(seconds: Floats) -> tuple[str, ...]:
     days = np.unique(seconds // DAY_S)
     if len(days) < 2:
         return ("trend", "time of day")[: 1 + bool(np.ptp(seconds % DAY_S))] if len(days) else ()
-    step = np.median(np.diff(days))
+    step = np.diff(days).min()  # in weekly or monthly data the weekday says nothing
     parts = {
         "trend": True,
         "season": np.ptp(days) >= 300 and step < 300,

@@ -20,7 +20,7 @@ from bench.data.sheet import Sheet, from_arrow
 from bench.errors import BenchError, suggest
 from bench.study.dataset import Dataset
 
-_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+_COMPRESSED: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
@@ -48,7 +48,7 @@ def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
     start = _start(opener)
     for magic, unpack in _COMPRESSED.items():
         if start.startswith(magic):
-            opener = partial(unpack, path, "rb")
+            opener = partial(unpack, path)
     start = _start(opener)
 
     with opener() as stream:

@@ -60,4 +60,6 @@ def _summaries(texts: list[Cells], used: Mask) -> dict[int, str]:
             word = cells[row].as_py()
             if pc.sum(pc.equal(cells, word)).as_py() == 1:
                 found[row] = word.strip()
-    return found
+    # Alone, "Max" is more likely someone's name.
+    alone = [word.lower() for word in found.values()] in (["max"], ["min"])
+    return {} if alone else found

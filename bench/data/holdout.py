@@ -39,6 +39,10 @@ def fixed_test_rows(
         raise BenchError(
             f"{label} has no single date column to split by. Name one with --time-column."
         )
+    if time.kind not in ("date", "number"):
+        raise BenchError(
+            f'"{time.name}" of {label} holds no dates or numbers. Choose another --time-column.'
+        )
     if undated := int(time.absent.sum()):
         raise BenchError(
             f'{label} cannot be split by time: {undated:,} rows have no "{time.name}". '

@@ -76,7 +76,7 @@ def find_layout(rows: Sequence[Row], dataset: Dataset, label: str) -> Layout:
     header = None if dataset.header is False else _header(rows, body, first, dataset, label)
     if header is None:
         start = first if first < len(rows) else 0
-        while start and body.values(rows[start - 1]) and not body.words(rows[start - 1][:1]):
+        while start and body.values(rows[start - 1]) and not _is_word(rows[start - 1][0]):
             start -= 1  # a row of data that is mostly gaps
         return Layout(None, start)
 
@@ -103,10 +103,13 @@ def _header(
 ) -> int | None:
     wide = [i for i, row in enumerate(rows) if body.is_wide(row)]
     target = dataset.target
-    if target and not is_value(target):
-        if naming := [i for i in wide if names_target(rows[i], target)]:
-            # Of rows that hold the name, the header has the most words where values belong.
-            return max(naming, key=lambda i: (body.words(rows[i]), filled(rows[i])))
+    if (
+        target
+        and not is_value(target)
+        and (naming := [i for i in wide if names_target(rows[i], target)])
+    ):
+        # Of rows that hold the name, the header has the most words where values belong.
+        return max(naming, key=lambda i: (body.words(rows[i]), filled(rows[i])))
     if above := [i for i in wide if i < first and (body.words(rows[i]) or not body.valued)]:
         return max(above, key=lambda i: (body.words(rows[i]), len(set(rows[i]))))
     if first == len(rows):
@@ -115,9 +118,8 @@ def _header(
     by_place = bool(target and target.isdecimal() and 1 <= int(target) <= len(row))
     if dataset.header or (names_target(row, target) and not by_place):
         return first
-    if _counts_up(body.cells(row)) and not any(
-        _counts_up(body.cells(r)) for r in rows[first + 1 :]
-    ):
+    counting = [_counts_up(body.cells(other)) for other in rows[first:]]
+    if counting[0] and not any(counting[1:]):
         raise BenchError(
             f"The first row of {label} ({', '.join(map(tidy, row[:4]))}…) may be names or data. "
             "Pass --header or --no-header."
@@ -126,6 +128,7 @@ def _header(
 
 
 def _counts_up(cells: Row) -> bool:
+    """As years do, or the names that pandas gives by default."""
     if len(cells) < 3 or not all(cell.strip().isdecimal() for cell in cells):
         return False
     return all(int(cell) == int(cells[0]) + step for step, cell in enumerate(cells))

@@ -45,9 +45,11 @@ def find(wanted: str, names: Sequence[str], label: str) -> str:
         return found[0]
     hint = suggest(wanted, names)
     if all(name.isdigit() for name in names):
-        hint = f"Its columns are {names[0]} to {names[-1]}; if its first row names them, pass --header."
+        hint = f"Its columns are 1 to {len(names)}; if its first row names them, pass --header."
     elif wanted.isdigit():
         hint += " If its first row is data, pass --no-header."
+    elif not wanted.isascii() and not hint.endswith("?"):
+        hint += " If those look garbled, name the file's --encoding."
     raise BenchError(f'{label} has no column "{wanted}". {hint}')
 
 

@@ -37,7 +37,8 @@ class Readings:
 
     @property
     def ambiguous(self) -> Mask:
-        return ~np.isnan(self.point + self.comma) & (self.point != self.comma)
+        mask: Mask = ~np.isnan(self.point + self.comma) & (self.point != self.comma)
+        return mask
 
     @property
     def mark(self) -> str | None:
@@ -66,6 +67,7 @@ def read_numbers(words: Cells) -> Readings:
     dressed = ~matching(words, _BARE)
     if dressed.any():
         plain = pc.replace_substring_regex(words.filter(dressed), "[−–]", "-")
+        plain = pc.replace_substring_regex(plain, r"(\d)[.,]-", r"\1")  # a price of 12,-
         parts = pc.extract_regex(plain, _DRESSED)
         before, prefix, sign, found, suffix, unit, after = (
             part.fill_null("") for part in parts.flatten()

@@ -1,6 +1,6 @@
 """A sheet's cells -> numbers, dates or categories."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,21 +13,13 @@ from bench.data.column import Column, Floats, Mask, Rows, sample
 from bench.data.markers import MISSING, MISSING_NUMBER
 from bench.data.numbers import Readings, read_numbers
 from bench.data.sheet import Cells, Sheet, is_number, is_text, matching
+from bench.data.words import Words, plain, words_of
 from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 _MOSTLY = 0.8  # of a column's filled cells; the rest are stray words
 _PROBED_WORDS = 2000
-
-
-@dataclass(frozen=True)
-class _Words:
-    """A text column as its distinct words, so that each is interpreted once."""
-
-    written: Cells
-    plain: Cells  # trimmed and in lower case
-    of_row: Rows
-    counts: Rows  # among the rows in use
+_LARGEST = 1e150  # its square is still finite
 
 
 class Parser:
@@ -36,107 +28,95 @@ class Parser:
     def __init__(self, sheet: Sheet, dataset: Dataset) -> None:
         self._sheet, self._dataset = sheet, dataset
         self._heads = [c[:_PROBED_WORDS] for c in sheet.columns.values() if is_text(c)]
-        markers = _plain(
-            pa.array([m for text in dataset.missing for m in self._split(text)], "str")
-        )
-        self._markers = frozenset(markers.to_pylist())
-        numbers = read_numbers(markers).values(dataset.decimal or ".")
-        self._marked_numbers = numbers[~np.isnan(numbers)]
+        listed = [marker for text in dataset.missing for marker in self._split(text)]
+        self._markers, self._marked_numbers = frozenset[str](), np.empty(0)
+        if listed:
+            markers = plain(pa.array(listed))
+            self._markers = frozenset(markers.to_pylist())
+            self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
 
-    def target(self, name: str) -> Column:
-        column = self.column(name, slice(None), numeric=True, role="The target")
-        self._check_finite(column, slice(None))
-        return column
-
-    def time(self, name: str) -> Column:
-        column = self.column(name, slice(None))
-        if column.kind not in ("date", "number"):
-            raise BenchError(
-                f"{self._place(name)} holds neither dates nor numbers. Choose another --time-column."
-            )
-        return column
-
-    def absent(self, name: str) -> Mask:
-        """For a column that is not to be interpreted, since that could fail."""
-        cells = self._sheet.columns[name]
-        if not is_text(cells):
-            return self._typed(name, cells).absent
-        words = _words(cells, slice(None))
-        marked = (
-            np.isin(read_numbers(words.plain).point, self._marked_numbers)
-            if self._markers
-            else False
-        )
-        absent: Mask = (self._marked(words, MISSING) | marked)[words.of_row]
-        return absent
-
-    def column(
-        self,
-        name: str,
-        rows: Rows | slice,
-        *,
-        numeric: bool = False,
-        category: bool = False,
-        role: str = "Column",
-    ) -> Column:
+    def infer(self, name: str, rows: Rows | slice = slice(None)) -> Column:
         cells = self._sheet.columns[name]
         if is_text(cells):
-            words = _words(cells, rows)
-            column = self._numbers(name, words, forced=numeric, strict=category)
-            if column is None and numeric:
-                raise BenchError(self._not_numbers(name, words, role))
-            if column is None and not category:
-                column = self._dates(name, words)
-            column = column or self._levels(name, words)
+            words = words_of(cells, rows)
+            column = (
+                self._numbers(name, words)
+                or self._dates(name, words)
+                or words.levels(name, words.among(MISSING | self._markers))
+            )
         else:
             column = self._typed(name, cells)
-            if numeric and column.kind != "number":
-                raise BenchError(
-                    f"{self._place(name, role)} holds dates, not numbers. Choose another."
-                )
-        if category:
-            return as_category(column)
-        if column.kind == "number" and not numeric:
-            if (days := dates.from_compact(column.values)) is not None:
-                return Column(name, "date", days, column.strays, column.n_strays)
-        self._check_finite(column, rows)
-        return column
+        if (
+            column.kind == "number"
+            and (days := dates.from_numbers(name, column.values)) is not None
+        ):
+            return replace(column, kind="date", values=days)
+        return self._finite(column, rows)
+
+    def number(self, name: str, rows: Rows | slice = slice(None), *, remedy: str) -> Column:
+        cells = self._sheet.columns[name]
+        if is_number(cells):
+            return self._finite(self._typed(name, cells), rows)
+        if not is_text(cells):
+            raise BenchError(f"{self._place(name)} holds dates, not numbers. {remedy}.")
+        words = words_of(cells, rows)
+        if column := self._numbers(name, words, forced=True):
+            return self._finite(column, rows)
+        text = ~read_numbers(words.plain).valid & ~words.among(MISSING_NUMBER | self._markers)
+        examples = ", ".join(f'"{word}"' for word in words.examples(text))
+        raise BenchError(
+            f"{self._place(name)} holds text, such as {examples}, not numbers. "
+            f"{remedy}, or list the words that stand for no value in --missing."
+        )
+
+    def category(self, name: str) -> Column:
+        """Never fails, whatever the cells hold."""
+        cells = self._sheet.columns[name]
+        if not is_text(cells):
+            return self._typed(name, cells).as_category()
+        words = words_of(cells, slice(None))
+        marked = words.among(MISSING | self._markers)
+        if (read_numbers(words.plain[:_PROBED_WORDS]).valid | marked[:_PROBED_WORDS]).all():
+            readings = read_numbers(words.plain)
+            if (readings.valid | marked).all():  # so that 1.0 is 1, and 10 comes after 9
+                values = self._unmarked(np.where(marked, np.nan, readings.values(".")))
+                return Column(name, "number", values[words.of_row]).as_category()
+        return words.levels(name, marked)
+
+    def absent(self, name: str) -> Mask:
+        cells = self._sheet.columns[name]
+        return (self.category(name) if is_text(cells) else self._typed(name, cells)).absent
 
     def _typed(self, name: str, cells: Cells) -> Column:
         if is_number(cells):
             return Column(name, "number", self._unmarked(np.asarray(cells, dtype=np.float64)))
         return Column(name, "date", dates.seconds(cells))
 
-    def _numbers(self, name: str, words: _Words, *, forced: bool, strict: bool) -> Column | None:
-        marked = self._marked(words, MISSING_NUMBER)
-        filled = np.where(marked, 0, words.counts)
-        probed = sample(len(filled), _PROBED_WORDS)
-        if len(filled) > _PROBED_WORDS and not read_numbers(words.plain.take(probed)).valid.any():
+    def _numbers(self, name: str, words: Words, *, forced: bool = False) -> Column | None:
+        marked = words.among(MISSING_NUMBER | self._markers)
+        probed = sample(len(marked), _PROBED_WORDS)
+        if len(marked) > _PROBED_WORDS and not read_numbers(words.plain.take(probed)).valid.any():
             return None
         readings = read_numbers(words.plain)
-        valid = readings.valid & ~marked
-        share = filled[valid].sum() / filled.sum() if filled.any() else float(forced)
-        # Many measurements beside a word or two, such as "below limit", are still measurements.
-        measured = valid.sum() > 20 and np.count_nonzero(filled[~valid]) <= 2
-        if share < (1 if strict else 0.5 if forced else _MOSTLY) and (strict or not measured):
+        valid, stray = readings.valid & ~marked, ~readings.valid & ~marked
+        if not _are_numbers(words.counts[valid], words.counts[stray], forced=forced):
             return None
-        if len(readings.currencies) > 1 and not strict:
+        if len(readings.currencies) > 1:
             raise BenchError(
                 f"{self._place(name)} mixes currencies: {' and '.join(readings.currencies)}. "
                 "Convert them to one."
             )
-        mark = "." if strict else self._mark(name, words, readings, valid)
-        values = np.where(valid, readings.values(mark), np.nan)
-        return _column(name, "number", self._unmarked(values), words, ~valid & ~marked)
+        values = np.where(valid, readings.values(self._mark(name, words, readings, valid)), np.nan)
+        return words.measures(name, "number", self._unmarked(values), stray)
 
-    def _mark(self, name: str, words: _Words, readings: Readings, valid: Mask) -> str:
+    def _mark(self, name: str, words: Words, readings: Readings, valid: Mask) -> str:
         doubtful = readings.ambiguous & valid
         if not doubtful.any():
             return "."
         if mark := self._dataset.decimal or readings.mark or self._sheet_mark:
             return mark
         # 1.234 is a decimal except where semicolons hint otherwise, and $1,234 is not one.
-        commas = np.asarray(pc.match_substring(readings.digits, ","))
+        commas = matching(readings.digits, ",")
         pointed = not commas.any() and self._sheet.separator != ";"
         if pointed or (readings.currencies in (("$",), ("£",)) and commas[doubtful].all()):
             return "."
@@ -150,13 +130,13 @@ class Parser:
     @cached_property
     def _sheet_mark(self) -> str | None:
         """The decimal mark that the other columns agree on."""
-        columns = (read_numbers(_plain(pc.unique(head.drop_null()))) for head in self._heads)
-        marks = {c.mark for c in columns if c.valid.size and c.valid.mean() > 0.5}
+        columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
+        marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
         marks = (marks | {self._sheet.decimal}) - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _dates(self, name: str, words: _Words) -> Column | None:
-        marked = self._marked(words, MISSING_NUMBER)
+    def _dates(self, name: str, words: Words) -> Column | None:
+        marked = words.among(MISSING_NUMBER | self._markers)
         filled = np.where(marked, 0, words.counts)
         enough = max(1, _MOSTLY * filled.sum())
         kind: Literal["date", "clock"] = "date"
@@ -168,20 +148,7 @@ class Parser:
         if filled[~np.isnan(values)].sum() < enough:
             return None
         values[marked] = np.nan
-        return _column(name, kind, values, words, np.isnan(values) & ~marked)
-
-    def _levels(self, name: str, words: _Words) -> Column:
-        # "Yes" is "yes", but in one-letter codes the case is part of the code.
-        letter = pc.equal(pc.utf8_length(words.plain), 1)
-        labels = pc.if_else(letter, pc.utf8_trim_whitespace(words.written), words.plain)
-        codes = np.asarray(pc.rank(labels, tiebreaker="dense")).astype(np.int32)
-        codes[self._marked(words, MISSING)] = 0
-        # Renumbered without the markers, so that their spelling does not change the checksum.
-        codes = np.searchsorted(np.union1d([0], codes), codes).astype(np.int32)
-        return Column(name, "category", codes[words.of_row])
-
-    def _marked(self, words: _Words, usual: frozenset[str]) -> Mask:
-        return np.asarray(pc.is_in(words.plain, pa.array(usual | self._markers)))
+        return words.measures(name, kind, values, np.isnan(values) & ~marked)
 
     def _unmarked(self, values: Floats) -> Floats:
         if len(self._marked_numbers):
@@ -191,10 +158,12 @@ class Parser:
     def _split(self, markers: str) -> list[str]:
         """-200,0 is one marker in a file that writes it so, and two otherwise."""
         whole = "," in markers and any(pc.any(pc.equal(h, markers)).as_py() for h in self._heads)
+        # A column of plain numbers keeps no text to look in.
+        whole |= self._sheet.decimal == "," and markers.count(",") == 1 and markers.endswith(",0")
         return [markers] if whole else markers.split(",")
 
-    def _check_finite(self, column: Column, rows: Rows | slice) -> None:
-        if column.kind == "number" and (huge := np.abs(column.values[rows]) > 1e150).any():
+    def _finite(self, column: Column, rows: Rows | slice) -> Column:
+        if column.kind == "number" and (huge := np.abs(column.values[rows]) > _LARGEST).any():
             row = np.arange(len(column.values))[rows][huge.argmax()]
             value = column.values[row]
             what = "an infinite value" if np.isinf(value) else f"the impossibly large {value:g}"
@@ -203,51 +172,23 @@ class Parser:
                 f"{self._place(column.name)} has {what} in data row {row + 1:,}. "
                 f"Correct it, or read it as missing with --missing={marker}."
             )
-
-    def _not_numbers(self, name: str, words: _Words, role: str) -> str:
-        text = ~read_numbers(words.plain).valid & ~self._marked(words, MISSING_NUMBER)
-        remedy = "Take it out of --numeric" if role == "Column" else "Choose a --target of numbers"
-        return (
-            f"{self._place(name, role)} holds text, such as "
-            + ", ".join(f'"{word}"' for word in _examples(words, text))
-            + f". {remedy}, or list words that stand for no value in --missing."
-        )
-
-    def _place(self, name: str, role: str = "Column") -> str:
-        return f'{role} "{name}" of {self._sheet.label}'
-
-
-def as_category(column: Column) -> Column:
-    if column.kind == "category":
         return column
-    absent = column.absent
-    codes = np.zeros(len(absent), dtype=np.int32)
-    codes[~absent] = np.unique(column.values[~absent], return_inverse=True)[1] + 1
-    return Column(column.name, "category", codes)
+
+    def _place(self, name: str) -> str:
+        return f'Column "{name}" of {self._sheet.label}'
 
 
-def _plain(words: Cells) -> Cells:
-    if not pc.all(pc.string_is_ascii(words)).as_py():
-        words = pc.utf8_normalize(words, "NFKC")
-        words = pc.replace_substring_regex(words, r"\p{Cf}", "")  # zero-width marks
-    return pc.utf8_lower(pc.utf8_trim_whitespace(words))
-
-
-def _words(cells: Cells, rows: Rows | slice) -> _Words:
-    encoded = pc.dictionary_encode(cells.fill_null(""))
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
-    of_row = np.asarray(encoded.indices)
-    counts = np.bincount(of_row[rows], minlength=len(encoded.dictionary))
-    return _Words(encoded.dictionary, _plain(encoded.dictionary), of_row, counts)
-
-
-def _examples(words: _Words, chosen: Mask) -> tuple[str, ...]:
-    return tuple(word[:30] for word in words.written.filter(chosen)[:3].to_pylist())
-
-
-def _column(
-    name: str, kind: Literal["number", "date", "clock"], values: Floats, words: _Words, stray: Mask
-) -> Column:
-    examples = _examples(words, stray & (words.counts > 0))
-    return Column(name, kind, values[words.of_row], examples, int(words.counts[stray].sum()))
+def _are_numbers(numbers: Rows, strays: Rows, *, forced: bool) -> bool:
+    """Judged by how many rows hold each distinct number, and each distinct other word."""
+    n_numbers, n_strays = numbers.sum(), strays.sum()
+    if not n_strays:
+        return forced or bool(n_numbers)
+    share = n_numbers / (n_numbers + n_strays)
+    distinct = np.count_nonzero(numbers)
+    if distinct > 20 and np.count_nonzero(strays) <= 2:  # measurements, and "below limit"
+        return True
+    if forced:
+        return bool(share >= 0.5)
+    # In 1, 2, 3, "4+" and in 0, "yes" the word is one more level.
+    is_level = distinct < 2 or (distinct <= 10 and strays.max() >= max(5, 0.05 * n_numbers))
+    return bool(share >= _MOSTLY) and not is_level

@@ -1,4 +1,4 @@
-"""Decides what each column of a sheet is for, and which rows can be used."""
+"""Decides what each column of a sheet is for."""
 
 from dataclasses import dataclass, replace
 
@@ -7,14 +7,15 @@ import numpy as np
 from bench.data import unusable
 from bench.data.column import Column, Mask, Rows
 from bench.data.features import Feature, feature
-from bench.data.holdout import FEWEST_ROWS
 from bench.data.names import find, find_all
-from bench.data.parsing import Parser, as_category
+from bench.data.parsing import Parser
 from bench.data.sheet import Sheet
-from bench.errors import BenchError, suggest
+from bench.data.target import check_target, find_target, usable_rows
+from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
-DROPPED = "dropped on request"
+_DROPPED = "dropped on request"
+_NAMED = 8  # columns in one sentence
 
 
 @dataclass(frozen=True)
@@ -40,108 +41,90 @@ class Roles:
 def assign(sheet: Sheet, dataset: Dataset, n_own_rows: int) -> Roles:
     """Empties the sheet as it goes, so that a large table is not held twice."""
     label, names, n_rows = sheet.label, list(sheet.columns), sheet.n_rows
-    target_name = _target_name(dataset, names, label)
-    drop, categorical, numeric, logged = (
-        find_all(listed, names, label)
-        for listed in (dataset.drop, dataset.categorical, dataset.numeric, dataset.log_columns)
-    )
-    for other, flag in ((drop, "--drop"), (categorical, "--categorical")):
-        if target_name in other:
-            raise BenchError(f'"{target_name}" is the target, so take it out of {flag}.')
-    if both := set(categorical) & set(numeric):
-        raise BenchError(f'"{min(both)}" is in both --categorical and --numeric. Keep one.')
-
+    target_name = find_target(dataset.target, names, label)
+    dataset = _with_exact_names(dataset, target_name, names, label)
     parser = Parser(sheet, dataset)
-    target = parser.target(target_name)
-    usable = np.flatnonzero(~target.absent)
+
+    target = parser.number(target_name, remedy="Choose another --target")
+    usable, notes = usable_rows(target)
     rows = usable if len(usable) < n_rows else slice(None)
     target = target.take(rows)
     known = slice(int(np.searchsorted(usable, n_own_rows)))
-    _check_target(target.take(known), label)
+    check_target(target.take(known), label)
     _check_log(target, dataset.log_target, "log_target", label)
-    time = None
-    if dataset.time_column is not None:
-        time = parser.time(find(dataset.time_column, names, label)).take(rows)
+    time = None if dataset.time_column is None else parser.infer(dataset.time_column).take(rows)
 
-    columns: dict[str, Feature | Ignored] = {}
-    read = [target]
-    for name in (name for name in names if name != target_name):
-        if name in drop:
-            columns[name] = Ignored(name, DROPPED, parser.absent(name)[rows])
-            continue
-        declared = name in categorical or (name in sheet.categorical and name not in numeric)
-        whole = parser.column(name, rows, numeric=name in numeric, category=declared)
-        del sheet.columns[name]
+    def role(name: str) -> Feature | Ignored:
+        if name in dataset.drop:
+            return Ignored(name, _DROPPED, parser.absent(name)[rows])
+        if name in dataset.numeric or name in dataset.log_columns:
+            whole = parser.number(name, rows, remedy="Take it out of --numeric and log_columns")
+        elif name in dataset.categorical or name in sheet.categorical:
+            whole = parser.category(name)
+        else:
+            whole = parser.infer(name, rows)
         column = whole.take(rows)
         reason = unusable.why_uninformative(column.take(known))
-        if reason is None and name not in (*categorical, *numeric):
+        # The only number of a table is its x, even if it counts 1, 2, 3.
+        only = column.kind == "number" and len(names) - len(set(dataset.drop)) == 2
+        if not (reason or only or name in (*dataset.categorical, *dataset.numeric)):
             # Rows without a target count here: they fill the gaps in a row number.
-            if len(names) - len(set(drop)) > 2 or column.kind == "category":
-                reason = unusable.why_identifier(
-                    whole.take(slice(n_own_rows)), first=name == names[0]
-                )
-            if reason is None and unusable.is_key(column):
-                column = as_category(column)
-        log = dataset.log_features if name in logged or not logged else None
+            reason = unusable.why_identifier(whole.take(slice(n_own_rows)), first=name == names[0])
+            column = column.as_category() if not reason and unusable.is_key(column) else column
+        if reason:
+            return Ignored(name, reason, column.absent)
+        log = dataset.log_features if name in (dataset.log_columns or [name]) else None
         found = feature(column, known, max_levels=dataset.max_levels, log=log)
-        if reason is None and column.kind == "category" and not found.levels:
-            reason = "every level is rare"
-        if reason is None and name in logged and column.kind != "number":
-            raise BenchError(f'"{name}" of {label} is not a number: take it out of log_columns.')
-        if reason is None:
-            _check_log(column, found.log, "log_features", label)
-            read.append(column)
-        columns[name] = Ignored(name, reason, column.absent) if reason else found
+        _check_log(column, found.log, "log_features", label)
+        if column.kind == "category" and not found.levels:
+            return Ignored(name, "every level is rare", column.absent)
+        return found
 
-    ignored = [c for c in columns.values() if isinstance(c, Ignored) and c.reason != DROPPED]
-    left_out = _listed([f'"{column.name}" ({column.reason})' for column in ignored])
-    if len(read) == 1:
-        raise BenchError(
-            f'{label} has no column to predict "{target_name}" from. '
-            + (f"Left out: {left_out}; --numeric or --categorical keeps one." if ignored else "")
-            + ("" if ignored else "It needs at least one more.")
-        )
-    dates = [column for column in read if column.kind == "date"]
+    columns = []
+    for name in names:
+        if name != target_name:
+            columns.append(role(name))
+        del sheet.columns[name]
+
+    used = [column.column for column in columns if isinstance(column, Feature)]
+    left_out = _left_out([column for column in columns if isinstance(column, Ignored)])
+    if not used:
+        remedy = f"{left_out} --numeric or --categorical keeps one." if left_out else "Add one."
+        raise BenchError(f'{label} has no column to predict "{target_name}" from. {remedy}')
+    dates = [column for column in used if column.kind == "date"]
     if time is None and dates and (len(dates) == 1 or dataset.split == "random"):
         time = dates[0]
-
-    warnings = [*sheet.warnings, *(_strays(column) for column in read if column.n_strays)]
-    if n_dropped := n_rows - len(usable):
-        warnings.append(f'Left out {n_dropped:,} of {n_rows:,} rows for want of "{target_name}".')
-    if ignored:
-        warnings.append(f"Left out {left_out}.")
+    strays = [_strays(column) for column in (target, *used) if column.n_strays]
     return Roles(
         target=target,
-        columns=tuple(columns.values()),
+        columns=tuple(columns),
         time=time,
         n_known=known.stop,
-        n_dropped=n_dropped,
-        warnings=tuple(warnings),
+        n_dropped=n_rows - len(usable),
+        warnings=tuple(filter(None, (*sheet.warnings, *notes, *strays, left_out))),
     )
 
 
-def _target_name(dataset: Dataset, names: list[str], label: str) -> str:
-    if dataset.target is None:
-        raise BenchError(
-            f"Name the column of {label} to predict with --target. {suggest('', names)}"
-        )
-    name = find(dataset.target, names, label)
-    if f"{name} (2)" in names:
-        raise BenchError(f'{label} has two columns named "{name}". Rename one.')
-    return name
-
-
-def _check_target(target: Column, label: str) -> None:
-    if (n_rows := len(target.values)) < FEWEST_ROWS:
-        raise BenchError(
-            f'{label} has too few rows: {n_rows} with a number in "{target.name}". '
-            f"Training and testing need at least {FEWEST_ROWS}."
-        )
-    if unusable.why_uninformative(target):
-        raise BenchError(
-            f'The target "{target.name}" of {label} is constant: it is {target.values[0]:g} in '
-            "every row, so there is nothing to predict. Choose another --target."
-        )
+def _with_exact_names(dataset: Dataset, target: str, names: list[str], label: str) -> Dataset:
+    drop, categorical, numeric, logged = (
+        tuple(find_all(listed, names, label))
+        for listed in (dataset.drop, dataset.categorical, dataset.numeric, dataset.log_columns)
+    )
+    for listed, flag in ((drop, "--drop"), (categorical, "--categorical"), (logged, "log_columns")):
+        if target in listed:
+            raise BenchError(f'"{target}" is the target, so take it out of {flag}.')
+    if both := set(categorical) & {*numeric, *logged}:
+        raise BenchError(f'"{min(both)}" cannot be a number as well: take it out of --categorical.')
+    return replace(
+        dataset,
+        drop=drop,
+        categorical=categorical,
+        numeric=numeric,
+        log_columns=logged,
+        time_column=None
+        if dataset.time_column is None
+        else find(dataset.time_column, names, label),
+    )
 
 
 def _check_log(column: Column, offset: float | None, key: str, label: str) -> None:
@@ -154,9 +137,12 @@ def _check_log(column: Column, offset: float | None, key: str, label: str) -> No
 
 def _strays(column: Column) -> str:
     words = ", ".join(f'"{word}"' for word in column.strays)
-    cells = "1 cell that is" if column.n_strays == 1 else f"{column.n_strays:,} cells that are"
-    return f'"{column.name}" has {cells} no {column.kind} ({words}), read as missing.'
+    cells = "1 cell" if column.n_strays == 1 else f"{column.n_strays:,} cells"
+    return f'"{column.name}" has other text in {cells} ({words}), read as missing.'
 
 
-def _listed(items: list[str], most: int = 8) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+def _left_out(ignored: list[Ignored]) -> str:
+    items = [f'"{c.name}" ({c.reason})' for c in ignored if c.reason != _DROPPED]
+    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
+    noun = "column" if len(items) == 1 else "columns"
+    return f"Left out the {noun} {', '.join(items[:_NAMED])}{more}." if items else ""

@@ -8,7 +8,7 @@ from bench.data.column import Column, Floats
 
 _KEY_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(index|idx|row([\W_]?(id|no|num(ber)?))?)$)"
-    r"|[a-z](Id|ID)$|^(Unnamed: 0|unnamed 1)$|^(#|(?i:no|nr)\.?)$"
+    r"|[a-z](Id|ID)$|^(Unnamed: 0|unnamed 1)$|^(#|[Nn][or]\.?)$"
 )
 _MOSTLY_DISTINCT = 0.5
 

@@ -36,7 +36,9 @@ def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
 def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> Grid:
     def cells(name: str) -> Grid:
         skip = dataset.skip_rows
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=not skip)[skip:]
+        return book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=not skip
+        )[skip:]
 
     if dataset.sheet is not None:
         if not (found := matches(dataset.sheet, book.sheet_names)):
@@ -45,13 +47,13 @@ def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> Grid:
         return cells(found[0])
 
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    grids = {name: grid for name in shown if len(grid := cells(name)) > 1}
+    grids = {name: grid for name in shown if (grid := cells(name))}
     with_target = {
         name: grid
         for name, grid in grids.items()
         if any(filled(row) > 1 and names_target(row, dataset.target) for row in _head(grid))
     }
-    if len(choices := with_target or grids) > 1:
+    if len(choices := with_target or {n: g for n, g in grids.items() if len(g) > 1}) > 1:
         names = ", ".join(f'"{name}"' for name in choices)
         raise BenchError(f"{label} has tables in the sheets {names}. Choose one with --sheet.")
     return next(iter(choices.values()), [])

@@ -35,9 +35,8 @@ def execute(args: argparse.Namespace) -> int:
     elif args.name:
         given["dataset"] = [args.name, *given.get("dataset", ())]
     if not (args.study or args.data or "dataset" in given):
-        raise BenchError(
-            f"Name a dataset ({', '.join(built_in_datasets())}), or pass --data FILE --target COLUMN."
-        )
+        known = ", ".join(built_in_datasets())
+        raise BenchError(f"Name a dataset ({known}), or pass --data FILE --target COLUMN.")
     datasets = datasets_of(load_study(args.study, **given))
     if len(datasets) > 1:
         raise BenchError(f"`describe` takes one dataset. Name one of {', '.join(datasets)}.")

@@ -1,0 +1,240 @@
+import bz2
+import csv
+import gzip
+import lzma
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.tables import from_file, from_frame, houses, kinds, values
+
+from bench.errors import BenchError
+
+FRAME = houses()
+CLEAN = FRAME.to_csv(index=False)
+HEADER, *LINES = CLEAN.splitlines()
+CHECKSUM = from_frame(FRAME).checksum
+
+
+def text(frame=FRAME, **options):
+    return frame.to_csv(**{"index": False, **options})
+
+
+def written(**styles):
+    return FRAME.assign(**{name: FRAME[name].map(style) for name, style in styles.items()})
+
+
+def german(number):
+    return f"{number:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+def with_line(line, at=20):
+    return "\n".join([HEADER, *LINES[:at], line, *LINES[at:]])
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": text(sep=";"),
+    "tabs": text(sep="\t"),
+    "bars": text(sep="|"),
+    "spaces": text(sep=" "),
+    "decimal commas": text(sep=";", decimal=","),
+    "quoted decimal commas": text(decimal=","),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "space after the separator": text(sep="\t", quoting=csv.QUOTE_ALL).replace("\t", ", "),
+    "old Mac line ends": text(lineterminator="\r"),
+    "Windows": text(lineterminator="\r\n").encode("cp1252"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": text(sep="\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "titles": "sep=,\nSales, by price\nExported,2024-03-01\n\n,,,,\n" + CLEAN,
+    "titles on Windows": ("Sales\n\n" + CLEAN).replace("\n", "\r\n"),
+    "group names": "house,,sale,,\n" + CLEAN,
+    "units": with_line("m2,,date,count,EUR", at=0),
+    "padded names": CLEAN.replace(HEADER, " Area ,TOWN,Sold , rooms, Price "),
+    "commented header": "# " + CLEAN,
+    "empty rows": with_line("\n,,,,\n  ") + "\n,,,,\n\n",
+    "empty columns": "\n".join(f",{line},," for line in [HEADER, *LINES]),
+    "separator after data only": "\n".join([HEADER, *(f"{line}," for line in LINES)]),
+    "comment": with_line("# checked, twice"),
+    "repeated header": with_line(HEADER),
+    "labelled total": CLEAN + "Total,,,180,123456\nSource: the land registry\n",
+    "pandas index": text(index=True),
+    "R row names": text(sep="\t", index=True, index_label=False),
+    "thousands commas": text(written(area="{:,.2f}".format, price="{:,.2f}".format)),
+    "thousands points": text(written(area=german, price=german), sep=";"),
+    "thousands spaces": text(written(area=lambda x: german(x).replace(".", "\xa0")), sep=";"),
+    "apostrophes": text(written(area=lambda x: f"{x:,.2f}".replace(",", "'"))),
+    "accounting": text(written(price=lambda x: f"${x:,.2f}" if x > 0 else f"(${-x:,.2f})")),
+    "euros": text(written(price=lambda x: f"{german(x)} €".replace("-", "−")), sep=";"),
+    "a unit in each cell": text(written(area="{} m²".format)),
+    "levels in any case": CLEAN.replace("Zürich", " ZÜRICH ", 4),
+    "day first": text(date_format="%d/%m/%Y"),
+    "month first": text(date_format="%m/%d/%y"),
+    "dotted dates": text(date_format="%d.%m.%Y"),
+    "month names": text(date_format="%B %d, %Y"),
+    "short month names": text(date_format="%d-%b-%y"),
+    "compact dates": text(date_format="%Y%m%d"),
+    "time zones": text(date_format="%Y-%m-%dT%H:%M:%S+02:00"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, form):
+    table = from_file(tmp_path / "houses.csv", SAVED[form])
+    assert (table.checksum, table.n_dropped) == (CHECKSUM, 0)
+
+
+def test_a_file_without_a_header_has_numbered_columns(tmp_path):
+    table = from_file(tmp_path / "a.data", text(header=False, sep=" "), target="5")
+    assert table.checksum == CHECKSUM
+    assert list(kinds(table)) == ["1", "2", "3", "4"]
+
+
+def test_a_first_row_with_gaps_is_not_taken_for_a_header(tmp_path):
+    content = "?,Ulm,?,?,100.5\n" + text(header=False)
+    assert from_file(tmp_path / "a.csv", content, target="5").n_rows == 61
+
+
+def test_years_may_name_columns(tmp_path):
+    frame = FRAME[["town", "area", "rooms", "price"]].set_axis(["town", 2021, 2022, 2023], axis=1)
+    assert from_file(tmp_path / "a.csv", text(frame), target="2023").n_rows == 60
+
+
+def test_what_is_odd_only_far_down_a_file_is_handled_too(tmp_path):
+    frame = houses(30_000).assign(town="Ulm").astype({"area": object, "rooms": object})
+    frame.loc[29_990:, "town"] = "Zürich"
+    frame.loc[29_998, ["area", "rooms"]] = "ask", 2.5
+    table = from_file(tmp_path / "a.csv", text(frame).encode("cp1252"))
+    assert kinds(table) == {"area": "number", "town": "category", "sold": "date", "rooms": "number"}
+    assert values(table, "rooms")[29_998] == 2.5
+    assert np.isnan(values(table, "area")).sum() == 1
+
+
+def test_parquet_and_workbooks_read_as_text_does(tmp_path):
+    FRAME.set_axis(FRAME.index[::-1] ** 2).to_parquet(tmp_path / "a.parquet")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Notes": ["price", "is net"]}).to_excel(book, sheet_name="About", index=False)
+        mixed = FRAME.astype({"price": object})
+        mixed.loc[3, "price"] = f"{FRAME.price[3]:,.2f}"
+        mixed.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=2)
+    assert from_file(tmp_path / "a.parquet").checksum == CHECKSUM
+    assert from_file(tmp_path / "a.xlsx").checksum == CHECKSUM
+
+
+def test_arff_keeps_its_declared_types(tmp_path):
+    header = """% houses
+        @RELATION houses
+        @ATTRIBUTE area INTEGER [0, 2500]
+        @ATTRIBUTE town STRING
+        @ATTRIBUTE sold DATE "yyyy-MM-dd"
+        @ATTRIBUTE rooms {1,2,3,4,5}
+        @ATTRIBUTE 'price'\treal
+        @DATA
+    """
+    rows = text(header=False, quoting=csv.QUOTE_NONNUMERIC) + "50,Ulm,2023-05-05,2,?\n"
+    table = from_file(tmp_path / "a.arff", header + rows)
+    assert table.n_dropped == 1
+    assert table.n_features == from_frame(FRAME, categorical=("rooms",)).n_features
+    np.testing.assert_array_equal(values(table, "area"), FRAME.area)
+
+
+def test_two_sheets_with_the_target_need_a_choice(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        houses(seed=1).to_excel(book, sheet_name="2023", index=False)
+        FRAME.to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(BenchError, match=r'"2023", "2024".*--sheet'):
+        from_file(tmp_path / "a.xlsx")
+    assert from_file(tmp_path / "a.xlsx", sheet="2024").checksum == CHECKSUM
+
+
+def rows_of(header, row):
+    return "\n".join([header, *(row(i) for i in range(1, 13))])
+
+
+@pytest.mark.parametrize(
+    ("content", "flag", "option", "first"),
+    [
+        (rows_of("x;price", lambda i: f"{i}.111;{i}"), "--decimal", {"decimal": ","}, 1111),
+        (rows_of("x,price", lambda i: f'"{i},125",{i}'), "--decimal", {"decimal": "."}, 1125),
+        (
+            rows_of("x,price", lambda i: f"2/{i}/1970,{i}"),
+            "--day-first",
+            {"day_first": True},
+            86_400,
+        ),
+        (rows_of("0,1,2", lambda i: f"{i}.5,{i % 3},{i}"), "--header", {"header": True}, 1.5),
+    ],
+    ids=["1.111", "1,125", "2/1/1970", "0,1,2"],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, content, flag, option, first):
+    target = "price" if "price" in content else "2"
+    with pytest.raises(BenchError, match=flag):
+        from_file(tmp_path / "a.csv", content, target)
+    table = from_file(tmp_path / "a.csv", content, target, **option)
+    assert table.features[0].column.values[0] == first
+
+
+def test_another_column_settles_the_decimal_mark(tmp_path):
+    content = rows_of("x;price", lambda i: f"{i}.125;{i},5")
+    assert values(from_file(tmp_path / "a.csv", content), "x")[0] == 1125
+
+
+def test_a_dropped_column_is_never_in_doubt(tmp_path):
+    content = rows_of("day,x,price", lambda i: f"2/{i}/2020,{i % 5}.5,{i}")
+    assert from_file(tmp_path / "a.csv", content, drop=("day",)).n_features == 1
+
+
+def test_an_encoding_can_be_named(tmp_path):
+    content = rows_of("x,цена", lambda i: f"{i % 5},{i}").encode("cp1251")
+    with pytest.raises(BenchError, match="--encoding"):
+        from_file(tmp_path / "a.csv", content, "цена")
+    assert from_file(tmp_path / "a.csv", content, "цена", encoding="cp1251").n_rows == 12
+
+
+def test_rows_that_end_early_are_kept_and_reported(tmp_path):
+    content = rows_of("price,x,z", lambda i: f"{i},{i % 4}" + (f",{i % 3}" if i != 5 else ""))
+    table = from_file(tmp_path / "a.csv", content)
+    assert table.n_rows == 12
+    assert "line 6" in table.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        (HEADER, "no rows of data"),
+        ("\n".join([HEADER, *LINES[:4]]), "too few rows: 4"),
+        (with_line("50,Ulm,2023-05-05,2,1,200.5"), "Line 22 .* has 6 cells"),
+        (with_line('50,"Ulm,2023-05-05,2,200.5'), "Line 22 .* quote"),
+        (rows_of("price,x,note", lambda i: f"{i},{i % 3},{chr(34) * (i == 11)}ok"), "Line 12"),
+        (rows_of("price x z", lambda i: f"{i} {i % 3} {i % 4 or ''}"), "Line 5 .* has 2 cells"),
+        (with_line("inf,Ulm,2023-05-05,2,200.5"), '"area".* infinite value in data row 21'),
+        (with_line("50,Ulm,2023-05-05,2,-Infinity"), '"price".* infinite'),
+        (text(written(price=lambda x: f"${x}" if x > 9000 else f"€{x}")), "mixes currencies"),
+        (text(date_format="%d/%m/%Y") + "50,Ulm,12/31/2023,2,200.5", "Write its dates one way"),
+        (text(FRAME.assign(price="high")), 'holds text, such as "high"'),
+        (text(FRAME.assign(price=7)), "is constant"),
+        (text(FRAME[["price"]]), "no column to predict"),
+        (CLEAN.replace("price", "Prize"), 'no column "price". Did you mean "Prize"'),
+        (CLEAN.replace("rooms", "price"), "two columns named"),
+        ("\n".join([*LINES[:20], HEADER, *LINES[20:]]), "data above its header"),
+        (FRAME.drop(columns="sold").to_json(orient="records"), "JSON"),
+        (gzip.compress(CLEAN.encode())[:300], "cut short"),
+        (b"PK\x03\x04 and no more", "as a workbook"),
+        (bytes(range(256)), "--encoding"),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_a_file_that_cannot_be_used_says_why(tmp_path, content, message):
+    with pytest.raises(BenchError, match=message):
+        from_file(tmp_path / "a.csv", content)
+
+
+def test_a_misspelt_file_gets_the_nearest_one(tmp_path):
+    (tmp_path / "houses.csv").write_text(CLEAN)
+    with pytest.raises(BenchError, match=r'Did you mean "houses\.csv"'):
+        from_file(tmp_path / "huoses.csv")
