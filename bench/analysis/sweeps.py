@@ -9,7 +9,7 @@ from bench.analysis.speed import faster, leader
 from bench.analysis.summary import MEAN, Result, alike, grouped, varying
 
 AXES = {"batch_size": "batch size", "width": "width", "rows": "rows", "threads": "threads"}
-_CURVE = ("backend", "loop", "device")  # what sets the curves of one sweep apart
+_CURVE = ("backend", "device")  # what sets the curves of one sweep apart
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Sweep:
 
     @property
     def crossovers(self) -> tuple[Crossover, ...]:
-        """Between curves that differ in one thing: the backend, the loop or the device."""
+        """Between curves that differ in one thing: the backend or the device."""
         return tuple(
             crossover
             for a, b in combinations(self.curves, 2)
@@ -121,7 +121,7 @@ def sentences(sweep: Sweep) -> str:
         stretches.append(
             f"{name} is fastest at {where}"
             if name
-            else f"{'cannot' if stretches else 'Cannot'} tell at {where}"
+            else f"{'cannot tell' if stretches else 'Cannot tell which is fastest'} at {where}"
         )
     crossings = [
         f"{c.after} overtakes {c.before} between {phrase(c.axis, f'{c.low:,} and {c.high:,}')}"

@@ -72,7 +72,8 @@ def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Loo
     row = results[0].row
     contests = _contests(_networks(results), "loop", "device", "machine")
     # In a sweep, bars for one setting would hide the point.
-    figures = [timing.throughput(sweep, looks) for sweep in sweeps.sweeps(results)]
+    swept = sorted(sweeps.sweeps(results), key=lambda s: s.curves[0].first.row.loop != "tuned")
+    figures = [timing.throughput(sweep, looks) for sweep in swept]
     if contests:
         figures.append(timing.bars(f"{row.dataset}: training time", contests, "train_s", looks))
     return Block(

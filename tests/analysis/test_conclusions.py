@@ -139,7 +139,7 @@ def test_the_gpu_overtaking_the_cpu_is_a_crossover():
 
 def test_curves_that_cross_by_noise_have_no_crossover():
     sweep = swept("rows", {("keras", "cpu"): (1,) * 4, ("torch", "cpu"): (1,) * 4}, noise=0.05)
-    assert sentences(sweep) == "Cannot tell at 2 to 16 rows. No clear crossover."
+    assert sentences(sweep) == "Cannot tell which is fastest at 2 to 16 rows. No clear crossover."
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import json
-import shutil
+import os
 import sys
 
 import pytest
@@ -52,15 +52,16 @@ def test_mlflow_gets_each_row_once_however_often_it_is_exported(mlflow, tmp_path
 
 def test_a_store_that_cannot_be_opened_is_a_bad_request(mlflow, tmp_path, capsys):
     run = store(simulate([FAILED]), tmp_path)
-    shutil.copy(run.path, tmp_path / "not.db")
-    assert export(run, "--mlflow", f"sqlite:///{tmp_path}/not.db/inside.db") == 2
+    assert export(run, "--mlflow", f"sqlite:///{run.path}/inside.db") == 2
     assert "MLflow did not take the run" in capsys.readouterr().err
 
 
 def test_without_mlflow_the_error_names_the_extra(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "false")
     monkeypatch.setitem(sys.modules, "mlflow", None)
     assert export(store(simulate([FAILED]), tmp_path), "--mlflow", "sqlite:///unused.db") == 2
     assert "[mlflow]" in capsys.readouterr().err
+    assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"  # set before any import of it
 
 
 def test_pytest_benchmark_gets_the_training_times(tmp_path):

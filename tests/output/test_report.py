@@ -129,7 +129,7 @@ def test_sweeps_loops_and_devices_are_drawn(tmp_path):
     ]
     html = write(simulate(entries), tmp_path).read_text()
     figures = plotted(html)
-    assert {"crossover", "torch tuned cuda:0"} <= set(figures["bike: throughput by batch size"])
+    assert {"crossover", "torch cuda:0"} <= set(figures["bike: throughput by batch size"])
     assert "set-up time (s)" in figures["bike: set-up time"]
     assert "Is the GPU worth it?" in html
 

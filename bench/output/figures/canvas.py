@@ -42,6 +42,7 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "legend.columnspacing": 1.1,
+    "legend.handlelength": 2.6,  # long enough to show a dash beside a marker
     "legend.handletextpad": 0.4,
     "lines.linewidth": 1.5,
     "lines.markersize": 5,
@@ -118,7 +119,9 @@ def tick(value: float) -> str:
 
 
 def linear(axis: Axis, label: str, *, whole: bool = False) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
+    axis.set_major_locator(
+        MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
+    )
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
     axis.set_label_text(short(label, 50))
 

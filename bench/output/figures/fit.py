@@ -71,7 +71,8 @@ def predictions(
             # As pixels, a thousand points weigh no more than a hundred.
             (dots,) = axes.plot(x, y, look.marker, c=look.color, mew=0, alpha=0.7, rasterized=True)
             # Each smaller than the one beneath, so that equal predictions all stay visible.
-            dots.set_markersize(3 + 3.5 * (len(rivals) - 1 - turn) / len(rivals))
+            size = 3 + 3.5 * (len(rivals) - 1 - turn) / len(rivals)
+            dots.set_markersize(size * (0.6 if len(true) > 300 else 1))
             entries[result.row.backend] = Line2D([], [], c=look.color, marker=look.marker, ls="")
         if residuals:
             axes.axhline(0, color=INK, lw=0.8)

@@ -89,8 +89,8 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
 
 def throughput(sweep: Sweep, looks: Looks) -> Figure:
     def draw(axes: Axes) -> None:
-        variants = dict.fromkeys((c.first.row.loop, c.first.row.device) for c in sweep.curves)
-        dashes = dict(zip(variants, cycle(_DASHES)))
+        devices = dict.fromkeys(curve.first.row.device for curve in sweep.curves)
+        dashes = dict(zip(devices, cycle(_DASHES)))
         entries, everything = {}, []
         for curve in sweep.curves:
             row, look = curve.first.row, looks[curve.first.row.backend]
@@ -101,7 +101,7 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
                 rates,
                 c=look.color,
                 marker=look.marker,
-                ls=dashes[row.loop, row.device],
+                ls=dashes[row.device],
             )
             for value, result in curve.points.items():
                 seeds = [(result.row.train_s or 0) / time for time in result.times.values()]
