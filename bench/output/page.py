@@ -61,7 +61,7 @@ def data_blocks(profile: Profile) -> Iterator[Block]:
         intro=f"{counted(profile.n_rows, 'row')}{dropped}. Beside the target, "
         f"{counted(len(profile.columns), 'column')} and {counted(profile.n_features, 'feature')}, "
         "with "
-        f"{counted(gaps, 'missing value') if gaps else 'no missing values'}. {target.name} runs "
+        f"{counted(gaps, 'missing value') if gaps else 'no missing values'}. The target runs "
         f"from {low} to {high}, with mean {numbers.figure(target.mean)}, median {median} and "
         f"standard deviation {numbers.figure(target.std)}.",
         alerts=profile.warnings,
