@@ -39,7 +39,7 @@ class Cluster:
         order = node.Order.of(self._run, plan)
         waiting = iter(blocks)
         sent: dict[Any, Block] = {}
-        finished = distributed.as_completed()
+        finished = distributed.as_completed(loop=self._client.loop)
 
         def top_up() -> None:
             room = _QUEUED_PER_WORKER * max(len(self._workers()), 1) - len(sent)

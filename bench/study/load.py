@@ -19,7 +19,7 @@ from bench.study.study import Settings, Study
 
 _SETTINGS = frozenset(f.name for f in fields(Settings))
 _SPLIT_FLAGS = ("test_size", "validation_size")
-_ADDED_FLAGS = ("drop", "categorical", "missing")  # these add to a definition's lists
+_ADDED_FLAGS = ("drop", "categorical", "numeric", "missing")  # these add to a definition's lists
 
 
 @dataclass(frozen=True)
@@ -128,8 +128,6 @@ def with_flags(study: Study, **flags: Any) -> Study:
     file, frame = flags.pop("data", None), flags.pop("frame", None)
     datasets = dict(study.datasets)
     if file is not None or frame is not None:
-        if "target" not in flags:
-            raise BenchError("Name the column to predict with --target.")
         name = frame or Path(str(file).removesuffix(".gz")).stem
         others = run.dataset if "dataset" in settings else ()
         name = f"{name} (file)" if name in others else name

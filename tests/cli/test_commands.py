@@ -36,7 +36,7 @@ FIELDS = """dataset model backend version loop device status reason trials rmse 
         ("run --threads 9999", "Try --threads"),
         ("run --jobs 9999", "Try --jobs"),
         ("run --test-size 2", "test_size"),
-        ("run --data sales.csv", "--target"),
+        ("run --data sales.csv --target y", "sales.csv"),
         ("run missing.toml", "missing.toml"),
         ("run --resume latest", "no run"),
         ("show", "holds no runs"),
