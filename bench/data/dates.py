@@ -37,7 +37,7 @@ def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:
     dated = matching(words, DATE) & ~matching(words, _VERSION)
     values = np.full(len(words), np.nan)
     if dated.any():
-        text = _year_first(words.filter(dated), day_first, place)
+        text = _year_first(words.filter(pa.array(dated)), day_first, place)
         try:
             values[dated] = seconds(pc.utf8_upper(text).cast(pa.timestamp("us")))
         except pa.ArrowInvalid:
@@ -82,7 +82,7 @@ def _year_first(words: Cells, day_first: bool | None, place: str) -> Cells:
     year_last = matching(words, _YEAR_LAST)
     if year_last.any():
         if day_first is None:
-            day_first = _is_day_first(words.filter(year_last), place)
+            day_first = _is_day_first(words.filter(pa.array(year_last)), place)
         order = r"\3-\2-\1\4" if day_first else r"\3-\1-\2\4"
         words = pc.replace_substring_regex(words, _YEAR_LAST, order)
     for pattern, replacement in (

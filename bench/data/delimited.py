@@ -18,11 +18,12 @@ from bench.data.layout import HEAD_ROWS, Row, filled, find_layout, is_value
 from bench.data.markers import MISSING
 from bench.data.sheet import Cells, Sheet, is_text, matching
 from bench.errors import BenchError
-from bench.study.dataset import Dataset
+from bench.study.dataset import SEPARATORS, Dataset
 
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"})
 _PLAIN = {mark: re.compile(rf" *-?\d*[{mark}]?\d*([eE][-+]?\d+)? *") for mark in ".,"}
 _THOUSANDS = re.compile(r" *-?[1-9]\d{0,2}[.,]\d{3} *")
+_SEPARATED = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
 _BATCH_ROWS = 20_000
 
 
@@ -73,6 +74,8 @@ def read_text(
     )
     return replace(
         sheet,
+        reading=f"{encoding.replace('_', '-')} text, {_SEPARATED.get(separator, repr(separator))}"
+        f"-separated, {layout.in_words(skip)}",
         separator=separator,
         decimal=mark if fractions else None,
         warnings=(*warnings, *sheet.warnings),
@@ -174,7 +177,7 @@ def _even_rows(text: _Text, warnings: list[str]) -> Iterator[Row]:
                     raise BenchError(
                         f"Line {line:,} of {text.label} has {len(row)} cells where the table has "
                         f"{text.width}. Correct the line, put quotes around cells that hold the "
-                        "separator, or name the separator with --separator."
+                        "separator, or say what the table is with --separator or --skip-rows."
                     )
                 if len(row) < text.width:
                     short.append(line)

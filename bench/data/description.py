@@ -35,6 +35,7 @@ def _overview(table: Table, profile: Profile) -> Section:
     dropped = f", and {profile.n_dropped:,} more without a target" if profile.n_dropped else ""
     notes = (
         dataset.description and f"{dataset.description}.",
+        table.reading and f"Read as {table.reading}.",
         f"{profile.n_rows:,} rows{dropped}. Inputs: {profile.n_features:,}. "
         f"Checksum: {profile.checksum}.",
         f"Split: {sizes.train:,} training, {sizes.validation:,} validation and {sizes.test:,} "

@@ -44,12 +44,9 @@ def read_file(path: Path, dataset: Dataset) -> Sheet:
 
 
 def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
-    opener: Callable[[], IO[bytes]] = partial(path.open, "rb")
-    start = _start(opener)
-    for magic, unpack in _COMPRESSED.items():
-        if start.startswith(magic):
-            opener = partial(unpack, path)
-    start = _start(opener)
+    opener = _opener(path)
+    with opener() as stream:
+        start = stream.read(256)
 
     with opener() as stream:
         if start.startswith(b"PAR1") and b"\0" in start:
@@ -74,9 +71,13 @@ def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
     return read_text(opener, encoding, dataset, label)
 
 
-def _start(opener: Callable[[], IO[bytes]]) -> bytes:
-    with opener() as stream:
-        return stream.read(256)
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    with path.open("rb") as stream:
+        start = stream.read(8)
+    for magic, unpack in _COMPRESSED.items():
+        if start.startswith(magic):
+            return partial(unpack, path)
+    return lambda: path.open("rb")
 
 
 def _known(encoding: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.data.column import Mask
@@ -37,7 +38,7 @@ def sheet_of(label: str, header: Sequence[str] | None, columns: list[Cells]) -> 
     return Sheet(
         label=label,
         columns={
-            name: cells if used.all() else cells.filter(used)
+            name: cells if used.all() else cells.filter(pa.array(used))
             for name, (_, cells) in zip(names, kept, strict=True)
         },
         warnings=tuple(

@@ -25,6 +25,9 @@ class Layout:
     names: tuple[str, ...] | None  # None where there is no header
     start: int  # the first row of data
 
+    def in_words(self, skipped: int) -> str:
+        return f"{'a' if self.names else 'no'} header, data from row {skipped + self.start + 1}"
+
 
 def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell.strip()) is not None
@@ -45,6 +48,7 @@ class _Body:
         rows = [row for row in rows if filled(row)]
         rows = rows[len(rows) // 2 :]
         self.width = Counter(map(filled, rows)).most_common(1)[0][0]
+        self.length = Counter(map(len, rows)).most_common(1)[0][0]
         balance: Counter[int] = Counter()
         for row in rows:
             for place, cell in enumerate(row):
@@ -63,6 +67,10 @@ class _Body:
 
     def is_wide(self, row: Row) -> bool:
         return 2 * filled(row) > self.width
+
+    def fit_as_header(self, row: Row) -> tuple[bool, int, int]:
+        """A header is as long as the data, and has words where values belong."""
+        return abs(len(row) - self.length) <= 1, self.words(row), len(set(row))
 
     def is_data(self, row: Row) -> bool:
         return self.is_wide(row) and self.values(row) > self.words(row)
@@ -103,15 +111,16 @@ def _header(
 ) -> int | None:
     wide = [i for i, row in enumerate(rows) if body.is_wide(row)]
     target = dataset.target
-    if (
-        target
-        and not is_value(target)
-        and (naming := [i for i in wide if names_target(rows[i], target)])
-    ):
-        # Of rows that hold the name, the header has the most words where values belong.
-        return max(naming, key=lambda i: (body.words(rows[i]), filled(rows[i])))
+    naming = [
+        i
+        for i, row in enumerate(rows)
+        if target and not is_value(target) and names_target(row, target)
+        if body.is_wide(row) or len(row) == body.length
+    ]
+    if naming:
+        return max(naming, key=lambda i: body.fit_as_header(rows[i]))
     if above := [i for i in wide if i < first and (body.words(rows[i]) or not body.valued)]:
-        return max(above, key=lambda i: (body.words(rows[i]), len(set(rows[i]))))
+        return max(above, key=lambda i: body.fit_as_header(rows[i]))
     if first == len(rows):
         return None
     row = rows[first]

@@ -66,7 +66,7 @@ def read_numbers(words: Cells) -> Readings:
     digits, factor, currencies = words, np.ones(len(words)), tuple[str, ...]()
     dressed = ~matching(words, _BARE)
     if dressed.any():
-        plain = pc.replace_substring_regex(words.filter(dressed), "[−–]", "-")
+        plain = pc.replace_substring_regex(words.filter(pa.array(dressed)), "[−–]", "-")
         plain = pc.replace_substring_regex(plain, r"(\d)[.,]-", r"\1")  # a price of 12,-
         parts = pc.extract_regex(plain, _DRESSED)
         before, prefix, sign, found, suffix, unit, after = (
@@ -95,7 +95,7 @@ def read_numbers(words: Cells) -> Readings:
 
 def _unit_divisors(units: Cells, digits: Cells) -> Floats:
     """Only the column's commonest unit counts: 3 kg among grams is not 3."""
-    counted = pc.value_counts(units.filter(matching(digits, "[1-9]"))).to_pylist()
+    counted = pc.value_counts(units.filter(pc.match_substring_regex(digits, "[1-9]"))).to_pylist()
     usual = max(counted, key=lambda entry: entry["counts"])["values"] if counted else ""
     agrees = np.asarray(pc.equal(units, usual)) | matching(digits, "^[0.,]+$")
     return np.where(agrees, 100.0 if usual == "%" else 1.0, np.nan)
@@ -104,7 +104,7 @@ def _unit_divisors(units: Cells, digits: Cells) -> Floats:
 def _cast(digits: Cells, pattern: str, thousands: str) -> Floats:
     valid = matching(digits, pattern)
     plain = pc.replace_substring(
-        pc.replace_substring(digits.filter(valid), thousands, ""), ",", "."
+        pc.replace_substring(digits.filter(pa.array(valid)), thousands, ""), ",", "."
     )
     values = np.full(len(digits), np.nan)
     values[valid] = np.asarray(plain.cast(pa.float64()))

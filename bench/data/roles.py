@@ -84,7 +84,7 @@ def assign(sheet: Sheet, dataset: Dataset, n_own_rows: int) -> Roles:
     for name in names:
         if name != target_name:
             columns.append(role(name))
-        del sheet.columns[name]
+        sheet.release(name)
 
     used = [column.column for column in columns if isinstance(column, Feature)]
     left_out = _left_out([column for column in columns if isinstance(column, Ignored)])

@@ -20,6 +20,7 @@ Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no 
 class Sheet:
     label: str  # for messages
     columns: dict[str, Cells]
+    reading: str = ""  # what the reader made of the file, in words
     separator: str | None = None  # of a text file
     decimal: str | None = None  # the mark that its columns of plain numbers were read with
     categorical: frozenset[str] = frozenset()  # as the format itself declares
@@ -28,6 +29,11 @@ class Sheet:
     @property
     def n_rows(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def release(self, name: str) -> None:
+        """Forget a column. Arrow would keep its memory from NumPy, which needs it next."""
+        if self.columns.pop(name).nbytes > 1e6:
+            pa.default_memory_pool().release_unused()
 
 
 def is_number(cells: Cells) -> bool:
@@ -101,6 +107,7 @@ def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
         columns[name] = pa.chunked_array([c for p in parts for c in getattr(p, "chunks", [p])])
     return Sheet(
         label=first.label,
+        reading=first.reading,
         columns=columns,
         separator=first.separator if second.separator != ";" else ";",
         decimal=first.decimal if second.decimal in (None, first.decimal) else None,

@@ -1,5 +1,6 @@
 """Where a dataset's cells come from: a file, a DataFrame or a generator."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,9 @@ def read_dataset(name: str, dataset: Dataset, frame: "DataFrame | None") -> tupl
         raise BenchError(f"{sheet.label} is empty: it has no rows of data.")
     if dataset.test_file is None:
         return sheet, sheet.n_rows
+    if dataset.file and Path(dataset.file).resolve() == Path(dataset.test_file).resolve():
+        note = f"{sheet.label} is its own test file, so the errors are those of the fit."
+        sheet = replace(sheet, warnings=(*sheet.warnings, note))
     unused = find_all(dataset.drop, list(sheet.columns), sheet.label)
     return stack(sheet, read_file(Path(dataset.test_file), dataset), unused), sheet.n_rows
 

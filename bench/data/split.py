@@ -11,7 +11,6 @@ from bench.study.dataset import Scaling
 
 # Dividing a rare level's input by its own deviation would turn each of its rows into an outlier.
 _LEAST_LEVEL_STD = 0.1
-_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +68,8 @@ def row_order(table: Table, seed: int) -> Rows:
     # Unlike `default_rng`, RandomState gives the same numbers in every release of NumPy.
     random = np.random.RandomState(seed)
     if table.test_rows is None:
-        rest, test = np.split(random.permutation(table.n_rows)[::-1], [-table.sizes.test])
-        return np.concatenate([rest, test[::-1]])
+        test, rest = np.split(random.permutation(table.n_rows), [table.sizes.test])
+        return np.concatenate([rest[::-1], test])
     is_test = np.zeros(table.n_rows, dtype=bool)
     is_test[table.test_rows] = True
     return np.concatenate([random.permutation(np.flatnonzero(~is_test)), table.test_rows])
@@ -79,9 +78,7 @@ def row_order(table: Table, seed: int) -> Rows:
 def _inputs(table: Table, order: Rows, *, standardise: bool) -> Floats:
     n_train = table.sizes.train
     x = np.empty((table.n_rows, table.n_features))
-    # Inputs are written a cache line's worth at a time: one by one takes several times as long.
-    pending: list[Floats] = []
-    done = 0
+    places = iter(range(table.n_features))
     for feature in table.features:
         least_std = _LEAST_LEVEL_STD if feature.column.kind == "category" else 0.0
         for values in feature.inputs(order, n_train):
@@ -91,15 +88,6 @@ def _inputs(table: Table, order: Rows, *, standardise: bool) -> Floats:
                 values[:] = 0.0 if standardise else seen[0]
             elif standardise:
                 values -= seen.mean()
-                values /= max(np.sqrt(np.mean(seen * seen)), least_std) or 1.0
-            pending.append(values)
-            if len(pending) == 8 or done + len(pending) == table.n_features:
-                _write(x[:, done : done + len(pending)], pending)
-                done, pending = done + len(pending), []
+                values /= max(seen.std(), least_std) or 1.0
+            x[:, next(places)] = values
     return x
-
-
-def _write(x: Floats, inputs: list[Floats]) -> None:
-    for start in range(0, len(x), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        x[block] = np.array([values[block] for values in inputs]).T

@@ -26,6 +26,7 @@ class Table:
 
     name: str
     dataset: Dataset
+    reading: str  # what the reader made of the file, in words
     target: Column
     columns: tuple[Feature | Ignored, ...]  # in the file's order, without the target
     time: Column | None
@@ -93,6 +94,7 @@ def load(name: str, dataset: Dataset, frame: "DataFrame | None" = None) -> Table
     table = Table(
         name=name,
         dataset=dataset,
+        reading=sheet.reading,
         target=target,
         columns=columns,
         time=time,

@@ -38,7 +38,9 @@ def why_identifier(column: Column, *, first: bool) -> str | None:
         return None
     values = column.values[~column.absent]
     if is_key(column):
-        return "identifier" if len(np.unique(values)) > _MOSTLY_DISTINCT * len(values) else None
+        # An order's number recurs on each of its few lines; a store's, on many.
+        share = (keys := len(np.unique(values))) / len(values)
+        return "identifier" if share > (0.2 if keys > 20 else _MOSTLY_DISTINCT) else None
     n, low, span = len(values), values.min(), np.ptp(values) + 1
     counts_rows = low in (0, 1) and span == n >= 5
     # Measurements this close together would collide about n² / 2·span times; serial numbers never.

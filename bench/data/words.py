@@ -22,7 +22,7 @@ class Words:
         return np.asarray(pc.is_in(self.plain, pa.array(markers)))
 
     def examples(self, chosen: Mask) -> tuple[str, ...]:
-        return tuple(word[:30] for word in self.written.filter(chosen)[:3].to_pylist())
+        return tuple(word[:30] for word in self.written.filter(pa.array(chosen))[:3].to_pylist())
 
     def measures(
         self, name: str, kind: Literal["number", "date", "clock"], values: Floats, stray: Mask

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from dataclasses import replace
 from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -16,7 +17,7 @@ Grid = list[list[Any]]
 
 def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
     try:
-        grid = _grid(CalamineWorkbook.from_filelike(stream), dataset, label)
+        name, grid = _grid(CalamineWorkbook.from_filelike(stream), dataset, label)
     except CalamineError as error:
         raise BenchError(
             f"Cannot read {label} as a workbook: {error}. Unpack an archive first; "
@@ -30,21 +31,24 @@ def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
         from_values([None if value == "" else value for value in values])
         for values in zip(*rows, strict=True)
     ]
-    return sheet_of(label, layout.names, columns)
+    reading = f'sheet "{name}", {layout.in_words(dataset.skip_rows)}'
+    return replace(sheet_of(label, layout.names, columns), reading=reading)
 
 
-def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> Grid:
+def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> tuple[str, Grid]:
     def cells(name: str) -> Grid:
-        skip = dataset.skip_rows
-        return book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            skip_empty_area=not skip
-        )[skip:]
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        # Empty rows above the table count, so that row numbers are those the user sees.
+        grid = sheet.to_python()
+        above = sheet.start[0] if grid and sheet.start else 0
+        empty: Grid = [[""] * len(grid[0]) for _ in range(above)]
+        return (empty + grid)[dataset.skip_rows :]
 
     if dataset.sheet is not None:
         if not (found := matches(dataset.sheet, book.sheet_names)):
             hint = suggest(dataset.sheet, book.sheet_names)
             raise BenchError(f'{label} has no sheet "{dataset.sheet}". {hint}')
-        return cells(found[0])
+        return found[0], cells(found[0])
 
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     grids = {name: grid for name in shown if (grid := cells(name))}
@@ -56,7 +60,7 @@ def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> Grid:
     if len(choices := with_target or {n: g for n, g in grids.items() if len(g) > 1}) > 1:
         names = ", ".join(f'"{name}"' for name in choices)
         raise BenchError(f"{label} has tables in the sheets {names}. Choose one with --sheet.")
-    return next(iter(choices.values()), [])
+    return next(iter(choices.items()), ("", []))
 
 
 def _head(grid: Grid) -> list[list[str]]:

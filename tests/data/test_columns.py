@@ -22,6 +22,7 @@ RANDOM = np.random.RandomState(1)
         ("n", np.arange(N), "ignored"),
         ("n", RANDOM.permutation(N) + 1, "ignored"),
         ("customer_id", RANDOM.randint(10**9, size=N), "ignored"),
+        ("order_id", np.arange(N) // 3, "ignored"),
         ("code", [f"C{i:04}" for i in range(N)], "ignored"),
         ("remark", [f"seen {i} times by us" for i in RANDOM.randint(900, size=N)], "ignored"),
         ("country", ["DE"] * N, "ignored"),

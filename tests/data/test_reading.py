@@ -51,6 +51,7 @@ SAVED = {
     "xz": lzma.compress(CLEAN.encode()),
     "titles": "sep=,\nSales, by price\nExported,2024-03-01\n\n,,,,\n" + CLEAN,
     "titles on Windows": ("Sales\n\n" + CLEAN).replace("\n", "\r\n"),
+    "notes that name the target": "Model: price = a + b area + c rooms + e\n" + text(sep=" "),
     "group names": "house,,sale,,\n" + CLEAN,
     "units": with_line("m2,,date,count,EUR", at=0),
     "padded names": CLEAN.replace(HEADER, " Area ,TOWN,Sold , rooms, Price "),
@@ -121,7 +122,8 @@ def test_parquet_and_workbooks_read_as_text_does(tmp_path):
         mixed.loc[3, "price"] = f"{FRAME.price[3]:,.2f}"
         mixed.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=2)
     assert from_file(tmp_path / "a.parquet").checksum == CHECKSUM
-    assert from_file(tmp_path / "a.xlsx").checksum == CHECKSUM
+    table = from_file(tmp_path / "a.xlsx")
+    assert (table.checksum, table.reading) == (CHECKSUM, 'sheet "Data", a header, data from row 5')
 
 
 def test_arff_keeps_its_declared_types(tmp_path):
