@@ -103,4 +103,7 @@ def what_changed(old: Run, before: Trial, new: Run, after: Trial) -> tuple[str, 
     elif a.version not in a.packages.values() or b.version not in b.packages.values():
         name = family(case.backend).lstrip(":")
         first[name], second[name] = a.version, b.version
+    if a and b and a.version != b.version:  # which a pinned name would only repeat
+        for side in (first, second):
+            side["backend"] = str(side["backend"]).partition("==")[0]
     return (*_differences(first, second), *changed_settings(old.header.cases[before.case], case))

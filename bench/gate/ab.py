@@ -29,8 +29,6 @@ from bench.store.run import Run
 from bench.study.backend import parse_backend
 from bench.study.study import Study
 
-MAX_SECONDS = 120.0
-
 
 class _Contender:
     """One backend's processes, and what they have measured."""
@@ -133,8 +131,8 @@ def measure_live(
     a: str,
     b: str,
     *,
+    max_s: float,
     only: Collection[CaseKey] | None = None,
-    max_s: float = MAX_SECONDS,
     results: Path | None = None,
     strict: bool = False,
     progress: Progress = SILENT,

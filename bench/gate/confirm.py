@@ -96,10 +96,7 @@ def judge_run(
         else:
             seen |= {(index, row.metric): [row] for row in judge(index, side)}
 
-    def undecided(key: tuple[int, str]) -> bool:
-        return _open(seen[key], strict) and (not accept or seen[key][-1].over_budget)
-
-    while suspects := list(filter(undecided, seen)):
+    while suspects := [key for key, found in seen.items() if _open(found, strict)]:
         again = measure_again(_wanted(suspects, header.cases))
         fresh = {exact(side.case): side for side in sides_of(again)}
         for index, metric in suspects:
@@ -115,7 +112,7 @@ def judge_run(
     concluded = [(index, _concluded(found)) for (index, _), found in seen.items()]
     used = sorted({(b.run.header.created, b.run.header.id) for bs in baselines for b in bs})
     judgement = Judgement(
-        base=f"{counted(len(used), 'earlier run')} from {used[0][1]}" if used else "no history",
+        base=f"{counted(len(used), 'earlier run')} from {used[0][1]}" if used else "",
         new=header.name or header.id,
         rows=(*dict.fromkeys(row for _, row in concluded), *map(rows.vanished, history.vanished())),
         changed=changes((b[0], side) for b, side in zip(baselines, sides, strict=True) if b),
@@ -130,9 +127,11 @@ def judge_run(
         strict=strict,
         accepted=accept,
     )
-    if any(row.verdict in ("worse", "better") and row.threshold for row in judgement.rows):
-        hint = "If the change is deliberate, `check --accept` makes it the baseline."
-        judgement = replace(judgement, notes=(*judgement.notes, *[hint] * (not accept)))
+    if not accept and any(
+        r.verdict == "worse" and r.ratio and not r.over_budget for r in judgement.rows
+    ):
+        hint = "If the change is deliberate, check again with --accept to make it the baseline."
+        judgement = replace(judgement, notes=(*judgement.notes, hint))
     barred = {
         index
         for index, row in concluded

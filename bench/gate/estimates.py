@@ -17,6 +17,7 @@ Values = NDArray[np.float64]
 
 PROCESSES = 4  # a side, in a live comparison; pair i is measured by process i % PROCESSES
 _TRIM = 0.2
+_CORRECTION_ERROR = 0.6  # where the kernel took 1.8 times as long, predicting took up to 2.6
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,14 @@ def separate(base: Sequence[Level], new: Level, alpha: float, drift: float) -> E
     old_error = float(np.median([level.error for level in base]))
     variance = (drift**2 + old_error**2) / len(base) + drift**2 + new.error**2
     return Estimate.around(new.log - centre, -float(ndtri(alpha)) * math.sqrt(variance))
+
+
+def corrected(calibrated: Estimate, raw: Estimate) -> Estimate:
+    """A slow spell does not slow all code alike, so a large correction is also a rough one."""
+    doubt = _CORRECTION_ERROR * abs(math.log(raw.ratio / calibrated.ratio))
+    own = math.log(calibrated.ratio / calibrated.low), math.log(calibrated.high / calibrated.ratio)
+    below, above = (math.exp(math.hypot(reach, doubt)) for reach in own)
+    return Estimate(calibrated.ratio, calibrated.ratio / below, calibrated.ratio * above)
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class Row:
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement:
-    base: str  # the two sides, in words
+    base: str  # the two sides, in words; empty where there is no history yet
     new: str
     rows: tuple[Row, ...]
     changed: tuple[str, ...] = ()  # such as "jax 0.4.31 → 0.5.0"

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.analysis.changes import changed_settings
 from bench.gate import rows, rules
-from bench.gate.estimates import Estimate, Level, Stretch, Values, cache_cost, separate
+from bench.gate.estimates import Estimate, Level, Stretch, Values, cache_cost, corrected, separate
 from bench.gate.judgement import Row
 from bench.gate.sides import Side, worker
 from bench.store.records import Trial
@@ -103,7 +103,7 @@ def _judge_cost(
     if differences:
         reason = f"not judged: {', '.join(differences)}"
         return rows.measured(bases, new, metric, raw, "inconclusive", None, reason)
-    estimate = against(peers, calibrate=True) if calibrated else raw
+    estimate = corrected(against(peers, calibrate=True), raw) if calibrated else raw
     limit = rows.threshold(limits, new.case, metric, rule, costs(bases[0]))
     verdict, why = rules.stored(estimate, limit, raw.ratio), None
     if verdict != "same" and waited.ratio > max(1.05, math.sqrt(estimate.ratio)):

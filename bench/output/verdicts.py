@@ -16,6 +16,11 @@ NAMES = {
     "peak_gpu_mb": "GPU memory",
     "rmse": "RMSE",
     "mae": "MAE",
+    "train_rows_per_s": "trained rows/s",
+    "setup_s": "set-up",
+    "mse": "MSE",
+    "r2": "R²",
+    "adjusted_r2": "adjusted R²",
 }
 _ORDER = ("worse", "inconclusive", "better", "same")
 _FEW_CASES = 2  # up to which every row is listed in full
@@ -48,7 +53,7 @@ def _unjudged(row: Row) -> bool:
 
 
 def _headline(judgement: Judgement) -> str:
-    rows, sides = judgement.rows, f"{judgement.new} against {judgement.base}"
+    rows, sides = judgement.rows, " against ".join(filter(None, [judgement.new, judgement.base]))
     cases = len({row.case for row in rows} | set(judgement.added))
 
     def share(chosen: Iterable[Row]) -> str:
@@ -96,15 +101,19 @@ def _details(rows: Sequence[Row]) -> Section:
 
 
 def _overview(rows: Sequence[Row]) -> Section:
-    metrics = [metric for metric in NAMES if any(row.metric == metric for row in rows)]
+    metrics = [metric for metric in NAMES if any(r.metric == metric and r.ratio for r in rows)]
     cases = grouped((row for row in rows if row.ratio), lambda row: row.case)
-    ratios = {(row.case, row.metric): ratio(row.ratio) for row in rows}
+    ratios = {
+        (row.case, row.metric): f"({ratio(row.ratio)})" if _unjudged(row) else ratio(row.ratio)
+        for row in rows
+    }
     headers = tuple(NAMES[metric].removeprefix("predicted ") for metric in metrics)
     return Section(
         title="Every case, new ÷ base" * bool(cases),
         headers=("Case", *headers),
         rows=tuple((case, *(ratios.get((case, m), ABSENT) for m in metrics)) for case in cases),
         numeric=frozenset(headers),
+        notes=("Ratios in brackets were not judged.",) * any(map(_unjudged, rows)),
     )
 
 

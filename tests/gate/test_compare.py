@@ -39,6 +39,11 @@ def test_a_slower_hour_on_the_same_machine_is_no_regression():
     assert verdicts(compare_runs(run(0), slow))["train_s"] == "same"
 
 
+def test_a_slow_spell_that_the_kernel_underrates_is_not_worse():
+    spell = {"train_s": 2.3, "calibration_s": 0.018, "calibration_cpu_s": 0.018}
+    assert verdicts(compare_runs(run(0), run(1, **spell)))["train_s"] == "inconclusive"
+
+
 def test_a_numpy_upgrade_cannot_hide_behind_the_kernel_that_it_also_slowed():
     slow = run(1, train_s=1.4, calibration_s=0.014, calibration_cpu_s=0.014)
     judgement = compare_runs(run(0), with_packages(slow, numpy="2.1.0"))
