@@ -56,7 +56,8 @@ def product() -> Callable[[str], int]:
     def ready(file: str) -> int:
         table = load("large", Dataset(file=file, target="y"))
         profile(table)
-        return table.n_rows * (prepare(table, Scaling(), 0).x_train.shape[1] + 1)
+        prepare(table, Scaling(), 0)
+        return table.n_rows * (table.n_features + 1)
 
     return ready
 

@@ -29,10 +29,12 @@ def find_encoding(stream: IO[bytes], label: str) -> str:
         block += stream.readline()  # so as not to end within a character
     found = charset_normalizer.from_bytes(
         block, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    ).best()
-    if found is None:
+    )
+    # By order, not by the library's score: nearly all UTF-8 is also valid Windows-1252.
+    possible = {name for match in found for name in match.could_be_from_charset}
+    if not possible:
         raise undecodable(label)
-    return found.encoding
+    return min(possible, key=_ENCODINGS.index)
 
 
 def undecodable(label: str) -> BenchError:

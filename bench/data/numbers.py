@@ -9,8 +9,11 @@ import pyarrow.compute as pc
 from bench.data.column import Floats, Mask
 from bench.data.sheet import Cells, matching
 
-_POINT = r"^-?(([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3}|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?$"
-_COMMA = r"^-?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)(e[-+]?\d+)?$"
+# Thousands marks, the Indian way included, or an exponent; never both.
+_POINT = (
+    r"^-?(([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)$"
+)
+_COMMA = r"^-?([1-9]\d{0,2}(\.\d{3})+(,\d*)?|(\d+,?\d*|,\d+)(e[-+]?\d+)?)$"
 _BARE = r"^-?[\d.,]+(e[-+]?\d+)?$"
 _CODES = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "inr": "₹", "rs": "₹"}
 _CURRENCY = rf"[a-z]{{0,2}}\p{{Sc}}|{'|'.join(filter(str.isalpha, _CODES))}|chf|cad|aud|cny|kr|zł"

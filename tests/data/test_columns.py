@@ -105,9 +105,13 @@ def test_a_number_survives_any_way_of_writing_it(cents, marks, style):
     assert readings.values(readings.mark)[0] == cents / 100
 
 
-@pytest.mark.parametrize(("word", "number"), [("12.5%", 0.125), ("12,-", 12), ("12-", -12)])
+@pytest.mark.parametrize(
+    ("word", "number"),
+    [("12.5%", 0.125), ("12,-", 12), ("12-", -12), ("1.360e+03", 1360), ("12,34,567", 1234567)],
+)
 def test_other_ways_to_write_a_number(word, number):
-    assert read_numbers(pa.array([word])).values(".")[0] == number
+    readings = read_numbers(pa.array([word]))
+    assert readings.values(".")[0] == readings.values(",")[0] == number
 
 
 def test_times_of_day_are_seconds_since_midnight():

@@ -189,6 +189,12 @@ def test_a_dropped_column_is_never_in_doubt(tmp_path):
     assert from_file(tmp_path / "a.csv", content, drop=("day",)).n_features == 1
 
 
+@pytest.mark.parametrize("name", ["−", "µ", "€", "²", "é", "’", "цена"])  # noqa: RUF001
+def test_utf_8_with_one_odd_character_is_not_taken_for_a_code_page(tmp_path, name):
+    content = rows_of(f"x{name}1,price", lambda i: f"{i % 5},{i}")
+    assert list(kinds(from_file(tmp_path / "a.csv", content))) == [f"x{name}1"]
+
+
 def test_an_encoding_can_be_named(tmp_path):
     content = rows_of("x,цена", lambda i: f"{i % 5},{i}").encode("cp1251")
     with pytest.raises(BenchError, match="--encoding"):
