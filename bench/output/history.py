@@ -98,10 +98,11 @@ def history(timelines: Sequence[Timeline], metric: str = "train_s") -> Document:
             "first": t.points[0].value,
             "latest": t.points[-1].value,
             "changes": t.changes,
-            "points": t.points,
+            "values": {point.run: point.value for point in t.points},
         }
         for own in machines.values()
         for name, t in zip(_names(own), own, strict=True)
     ]
+    created = {point.run: point.created for t in timelines for point in t.points}
     nothing = Section(notes=("There is no history yet. Start one with `python -m bench check`.",))
-    return Document(sections=tuple(sections) or (nothing,), data={"rows": rows})
+    return Document(sections=tuple(sections) or (nothing,), data={"created": created, "rows": rows})

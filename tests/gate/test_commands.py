@@ -130,5 +130,7 @@ def test_history_reads_around_damaged_files_and_names_them(bench, tmp_path):
     status, text = bench("history", format="table")
     assert status == 0 and "9 runs" in text and "Change at run run-5" in text
     assert "run-0.jsonl" in bench.errors
+    values = bench("history", "--backend", "torch")[1]["rows"][0]["values"]
+    assert [round(value) for value in values.values()] == [1] * 4 + [2] * 5
     assert bench("history", "--backend", "troch")[0] == 2
     assert 'Did you mean "torch"' in bench.errors
