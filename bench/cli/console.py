@@ -9,6 +9,9 @@ from bench.output.text import printable
 
 def emit(document: Document, format: str) -> None:
     print(render(document, format))
+    if format == "csv":  # the other formats have room for these
+        for message in document.data.get("warnings", ()):
+            warn(message)
 
 
 def warn(message: str) -> None:
