@@ -1,0 +1,16 @@
+"""What the benchmark scripts share."""
+
+import subprocess
+import sys
+import time
+
+BENCH = (sys.executable, "-m", "bench")
+
+
+def timed(*command: object, **options: object) -> tuple[float, subprocess.CompletedProcess]:
+    """A command's wall time, as its user would see it. It must succeed."""
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    if done.returncode:
+        sys.exit(f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return time.perf_counter() - start, done
