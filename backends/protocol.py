@@ -30,7 +30,7 @@ class Task(Generic[Model]):
 class Regressor(Protocol):
     """One case in one framework. It is constructed from a `Task` and never reads a clock.
 
-    Two members are optional. `peak_gpu_mb()` gives the most GPU memory in use since `reset`.
+    Two members are optional. `peak_gpu_mb()` gives the most GPU memory in use, or None.
     `epsilon_before_correction = True` declares that the framework's Adam adds ε before it corrects
     the second moment's bias, where the paper adds it after.
     """

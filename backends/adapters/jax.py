@@ -19,17 +19,26 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from backends.dropout import mask_shapes, threshold
+from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array, OnEpoch, Task
 
 jax.config.update("jax_default_matmul_precision", "highest")
 jax.config.update("jax_enable_compilation_cache", False)
+if os.environ.get("BENCH_LOOP") == "tuned" and jax.__version_info__ >= (0, 4, 31):
+    # XLA keeps to 256 bits even where the processor has more. Older releases lack the flag.
+    os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.getenv('XLA_FLAGS', '')}"
+
+
+def _lifetime_peak_mb() -> float:
+    return float((jax.devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0) / 2**20)
 
 
 class JaxRegressor:
     def __init__(self, task: Task[Network]) -> None:
         self._task, network = task, task.model
-        self._network = network
+        self._network, self._earlier_peak_mb = network, _lifetime_peak_mb()
         self._optimizer = (
             optax.adam(network.learning_rate, BETA_1, BETA_2, network.epsilon)
             if network.optimizer == "adam"
@@ -43,13 +52,20 @@ class JaxRegressor:
         self._jitted_step = jax.jit(self._step)
         self._jitted_epoch = jax.jit(self._epoch, donate_argnums=0)
 
+    def _masks(self, key: Any, n_rows: int) -> list[Any]:
+        network, shapes = self._network, mask_shapes(self._network, n_rows)
+        if self._task.loop == "stock":
+            keys = zip(jax.random.split(key, len(shapes)), shapes, strict=True)
+            return [jax.random.bernoulli(key, 1 - network.dropout, shape) for key, shape in keys]
+        with jax.threefry_partitionable(False):  # which would throw half of the bits away
+            words = jax.random.bits(key, (-(-n_rows * sum(network.hidden) // 2),), jnp.uint32)
+        return unflatten(words.view(jnp.int16) >= threshold(network), shapes)
+
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:
-        keep = 1 - self._network.dropout
-        for i in range(0, len(weights) - 2, 2):
-            x = getattr(jax.nn, self._network.activation)(x @ weights[i] + weights[i + 1])
-            if key is not None and keep < 1:
-                mask = jax.random.bernoulli(jax.random.fold_in(key, i), keep, x.shape)
-                x = jnp.where(mask, x / keep, 0)
+        network, masks = self._network, [] if key is None else self._masks(key, len(x))
+        for i in range(len(network.hidden)):
+            x = getattr(jax.nn, network.activation)(x @ weights[2 * i] + weights[2 * i + 1])
+            x = jnp.where(masks[i], x / (1 - network.dropout), 0) if masks else x
         return (x @ weights[-2] + weights[-1])[:, 0]
 
     def _loss(self, weights: Any, x: Any, y: Any, key: Any) -> Any:
@@ -104,3 +120,7 @@ class JaxRegressor:
 
     def device(self) -> str:
         return str(next(iter(self._state[0][0].devices())).platform)
+
+    def peak_gpu_mb(self) -> float | None:
+        """JAX cannot reset its peak, so one that an earlier case set says nothing of this one."""
+        return peak if (peak := _lifetime_peak_mb()) > self._earlier_peak_mb else None

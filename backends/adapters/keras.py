@@ -9,7 +9,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -19,11 +19,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from backends.flat import flatten, weight_shapes
+from backends.dropout import mask_shapes, threshold
+from backends.flat import flatten, unflatten, weight_shapes
 from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array, OnEpoch, Task
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
+
+_SMALL_STEP = 2_000_000  # rows × parameters
 
 
 class KerasRegressor:
@@ -34,7 +37,7 @@ class KerasRegressor:
         network, self._gpu = task.model, task.device == "gpu"
         # Keras decouples an optimiser's `weight_decay`, so the decay goes in as an L2 term.
         decay = keras.regularizers.L2(network.weight_decay / 2) if network.weight_decay else None
-        dense = {"kernel_initializer": "zeros", "dtype": "float32"}
+        dense: dict[str, Any] = {"kernel_initializer": "zeros", "dtype": "float32"}
         dense |= {"kernel_regularizer": decay, "bias_regularizer": decay}
         layers = [keras.Input((task.n_features,))]
         for units in network.hidden:
@@ -51,6 +54,8 @@ class KerasRegressor:
         self._loop.reset(weights, seed)
         self._model.set_weights(weights)
         self._loop.optimizer.set_weights(self._fresh)
+        if self._gpu and self.device() == "gpu":
+            tf.config.experimental.reset_memory_stats("GPU:0")
 
     def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
         self._loop.fit(x, y[:, None], orders, on_epoch)
@@ -65,6 +70,9 @@ class KerasRegressor:
 
     def device(self) -> str:
         return "gpu" if "GPU" in self._model.weights[0].value.device else "cpu"
+
+    def peak_gpu_mb(self) -> float:
+        return float(tf.config.experimental.get_memory_info("GPU:0")["peak"] / 2**20)
 
 
 def _optimizer(network: Network) -> Any:
@@ -117,9 +125,13 @@ class _Tuned:
         self._flat = keras.Variable(np.zeros(task.model.parameters(task.n_features), np.float32))
         self.optimizer = _optimizer(task.model)
         self.optimizer.build([self._flat])
-        self._epoch = tf.function(
-            self._run_epoch, jit_compile=task.loop == "compiled", autograph=False
-        )
+        compiled = task.loop == "compiled"
+        self._epoch = tf.function(self._run_epoch, jit_compile=compiled, autograph=False)
+        self._generator = "threefry" if compiled else "philox"  # the quickest of each
+        # This executor spends less on each operation, and more on each large tensor.
+        small = task.model.batch_size * self._flat.shape[0] < _SMALL_STEP
+        lean = small and not compiled and task.device == "cpu"
+        self._executor = "SINGLE_THREADED_EXECUTOR" if lean else "DEFAULT"
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
         self._flat.assign(flatten(weights))
@@ -129,14 +141,24 @@ class _Tuned:
         parts = tf.split(self._flat.value, [math.prod(shape) for shape in self._shapes])
         return [tf.reshape(part, shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
+    def _masks(self, n_rows: int, seed: Any) -> Iterator[Any]:
+        network = self._network
+        n_words = -(-n_rows * sum(network.hidden) // 2)
+        words = tf.random.stateless_uniform(
+            [n_words], seed, None, None, tf.int32, alg=self._generator
+        )
+        kept = tf.reshape(tf.bitcast(words, tf.int16), [-1]) >= threshold(network)
+        scaled = tf.cast(kept, tf.float32) * (1 / (1 - network.dropout))
+        yield from unflatten(scaled, mask_shapes(network, n_rows), tf.reshape)
+
     def _step(self, x: Any, y: Any, seed: Any) -> Any:
-        network, weights = self._network, self._weights()
+        network, weights, masks = self._network, self._weights(), self._masks(x.shape[0], seed)
         with tf.GradientTape() as tape:
             tape.watch(weights)
             remaining = iter(weights)
-            for i, layer in enumerate(self._model.layers):
+            for layer in self._model.layers:
                 if isinstance(layer, keras.layers.Dropout):
-                    x = tf.nn.experimental.stateless_dropout(x, layer.rate, tf.add(seed, [0, i]))
+                    x *= next(masks)
                 else:
                     x, _ = layer.stateless_call([next(remaining), next(remaining)], [], x)
             errors = tf.abs(x - y) if network.loss == "absolute" else tf.square(x - y)
@@ -148,14 +170,12 @@ class _Tuned:
         return loss * x.shape[0]
 
     def _run_epoch(self, x: Any, y: Any, order: Any, seed: Any) -> Any:
-        size, n_layers = self._network.batch_size, len(self._model.layers)
+        size = self._network.batch_size
         n_whole, n_last = divmod(x.shape[0], size)
         batches = tf.reshape(order[: n_whole * size], (n_whole, size))
 
         def step(i: Any, rows: Any) -> Any:
-            return self._step(
-                tf.gather(x, rows), tf.gather(y, rows), seed + [0, n_layers] * tf.stack([i, i])
-            )
+            return self._step(tf.gather(x, rows), tf.gather(y, rows), tf.stack([seed, i]))
 
         total = tf.constant(0.0)
         if n_whole:
@@ -174,5 +194,7 @@ class _Tuned:
     def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
         inputs, targets = tf.identity(x), tf.identity(y)
         for epoch, order in enumerate(orders):
-            seed = np.array([(self._seed * 1_000_003 + epoch) % 2**31, 0], np.int32)
-            on_epoch(float(self._epoch(inputs, targets, order, seed)))
+            seed = np.array((self._seed * 1_000_003 + epoch) % 2**31, np.int32)
+            with tf.experimental.function_executor_type(self._executor):
+                loss = self._epoch(inputs, targets, order, seed)
+            on_epoch(float(loss))

@@ -24,6 +24,8 @@ from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array, OnEpoch, Task
 
 _STEPS_PER_CHUNK = 64
+_MASK_ROWS = 2**16
+_WORTH_ONEDNN = 50_000  # multiplications; a smaller layer is quicker in plain operators
 
 
 class MxnetRegressor:
@@ -101,50 +103,88 @@ class _Stock:
             yield total / len(x)
 
 
+def _mask_table(rate: float) -> Array:
+    """Rows of 8 scaled masks. Each pattern fills as many rows as its probability calls for.
+
+    MXNet's generator is slow and its arrays have no bit operations, so one draw picks a row.
+    """
+    patterns = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    chances = np.where(patterns, 1 - rate, rate).prod(axis=1)
+    picks = np.searchsorted(chances.cumsum(), (np.arange(_MASK_ROWS) + 0.5) / _MASK_ROWS)
+    table: Array = patterns[picks] / (1 - rate)
+    return table
+
+
 class _Tuned:
     """Bound executors on one flat buffer, and one update per step."""
 
     def __init__(self, model: Any, task: Task[Network], context: Any) -> None:
         self._network, self._context, self._n_features = task.model, context, task.n_features
-        parameters = model.collect_params()
+        self._model, parameters = model, model.collect_params()
         shapes = [parameter.shape for parameter in parameters.values()]
         size = task.model.parameters(task.n_features)
         self._flat, self._gradient, *self._moments = (nd.zeros(size, context) for _ in range(4))
         self.weights = unflatten(self._flat, shapes)
         self._arguments = dict(zip(parameters, self.weights, strict=True))
         self._gradients = dict(zip(parameters, unflatten(self._gradient, shapes), strict=True))
+        if task.model.dropout:
+            self._arguments["masks"] = nd.array(_mask_table(task.model.dropout), context)
         self._output = model(mx.sym.var("x"))
-        self._objective = mx.sym.MakeLoss(_loss(task.model)(self._output, mx.sym.var("y")))
-        self._chunks: dict[int, tuple[Any, Any, list[Any]]] = {}
+        self._predictors: dict[int, Any] = {}
+        self._chunks: dict[int, tuple[Any, Any, list[tuple[Any, int]]]] = {}
 
     def reset(self) -> None:
         self._count = 0
+        self._predictors.clear()
         for moment in self._moments:
             moment[:] = 0
 
     def forward(self, x: Any) -> Any:
-        return self._output.bind(self._context, {**self._arguments, "x": x}).forward()[0]
+        if (n_rows := x.shape[0]) not in self._predictors:
+            arguments = {**self._arguments, "x": nd.zeros_like(x)}
+            self._predictors[n_rows] = self._output.bind(self._context, arguments)
+        return self._predictors[n_rows].forward(x=x)[0]
 
-    def _chunk(self, n_rows: int) -> tuple[Any, Any, list[Any]]:
+    def _objective(self, n_rows: int) -> Any:
+        """The loss summed over a batch."""
+        x, table, widths = mx.sym.var("x"), mx.sym.var("masks"), iter(self._network.hidden)
+        for layer in self._model:
+            if isinstance(layer, gluon.nn.Dropout):
+                units = next(widths)
+                picks = mx.sym.random.randint(0, _MASK_ROWS, (n_rows, -(-units // 8)))
+                mask = mx.sym.take(table, picks).reshape((n_rows, -1))
+                x = x * (mask.slice_axis(1, 0, units) if units % 8 else mask)
+            elif n_rows * math.prod(layer.weight.shape) < _WORTH_ONEDNN:
+                x = mx.sym.dot(x, layer.weight.var(), transpose_b=True)
+                x = mx.sym.broadcast_add(x, layer.bias.var())
+                if layer.act:
+                    x = x.relu() if self._network.activation == "relu" else layer.act(x)
+            else:
+                x = layer(x)
+        errors = x - mx.sym.var("y")
+        return mx.sym.sum(errors.abs() if self._network.loss == "absolute" else errors.square())
+
+    def _chunk(self, n_rows: int) -> tuple[Any, Any, list[tuple[Any, int]]]:
         """Buffers for this many rows, and an executor bound to each batch of them."""
         if n_rows not in self._chunks:
             x, y = (nd.zeros((n_rows, n), self._context) for n in (self._n_features, 1))
-            executors: list[Any] = []
+            steps: list[tuple[Any, int]] = []
             for start in range(0, n_rows, self._network.batch_size):
-                rows = slice(start, min(start + self._network.batch_size, n_rows))
-                arguments = {**self._arguments, "x": x[rows], "y": y[rows]}
-                shared = executors[0] if executors else None
-                executors.append(
-                    self._objective.bind(
-                        self._context, arguments, self._gradients, shared_exec=shared
-                    )
+                size = min(self._network.batch_size, n_rows - start)
+                rows = slice(start, start + size)
+                executor = mx.sym.make_loss(self._objective(size)).bind(
+                    self._context,
+                    {**self._arguments, "x": x[rows], "y": y[rows]},
+                    self._gradients,
+                    shared_exec=steps[0][0] if steps else None,
                 )
-            self._chunks[n_rows] = x, y, executors
+                steps.append((executor, size))
+            self._chunks[n_rows] = x, y, steps
         return self._chunks[n_rows]
 
-    def _update(self, n_rows: int) -> None:
+    def _update(self, scale: float) -> None:
         network, flat, (first, second) = self._network, self._flat, self._moments
-        shared = {"out": flat, "wd": network.weight_decay, "rescale_grad": 1 / n_rows}
+        shared = {"out": flat, "wd": network.weight_decay, "rescale_grad": scale}
         rate = network.learning_rate
         if network.optimizer == "adam":
             self._count += 1  # the raw operator has no bias correction
@@ -159,16 +199,18 @@ class _Tuned:
     def epochs(self, x: Array, y: Array, orders: Array) -> Iterator[float]:
         all_x, all_y = nd.array(x, self._context), nd.array(y, self._context)
         size = _STEPS_PER_CHUNK * self._network.batch_size
+        half = 0.5 if self._network.loss == "half-squared" else 1.0
         for order in orders:
             total = nd.zeros(1, self._context)
             for start in range(0, len(x), size):
                 rows = nd.array(order[start : start + size], self._context, "int32")
-                inputs, targets, executors = self._chunk(len(rows))
+                inputs, targets, steps = self._chunk(len(rows))
                 nd.take(all_x, rows, out=inputs)
                 nd.take(all_y, rows, out=targets)
-                for executor in executors:
-                    (losses,) = executor.forward(is_train=True)
-                    total += losses.sum()
+                for executor, n_rows in steps:
+                    (loss,) = executor.forward(is_train=True)
+                    nd.elemwise_add(total, loss, out=total)
                     executor.backward()
-                    self._update(len(losses))
-            yield total.asscalar() / len(x)
+                    self._update(half / n_rows)
+            self._predictors.clear()  # under oneDNN, each keeps the weights that it first saw
+            yield half * total.asscalar() / len(x)
