@@ -2,13 +2,14 @@
 
 import argparse
 import tempfile
-import timeit
 
-import numpy as np
 from tabulate import tabulate
-from threadpoolctl import threadpool_limits
+from timing import timed
 
 import bench
+from bench.running.environments import build
+from bench.running.progress import SILENT
+from bench.study.backend import parse_backend
 from bench.study.catalog import built_in_models
 
 # Shapes that no loop was tuned to.
@@ -23,16 +24,25 @@ STUDIES = {
     "diamonds": {"run": {"dataset": "diamonds", "model": "own", "epochs": 1}},
     "untuned": {"run": {"dataset": "friedman:5000", "model": list(UNTUNED)}, "models": UNTUNED},
 }
+# NumPy's BLAS reaches only half of the peak on some processors, so XLA's product is timed too.
+_PEAK = """
+import os, timeit
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import jax, numpy
+rates = []
+for n in (256, 512, 1024, 2048):
+    a, b = numpy.ones((2, n, n), numpy.float32)
+    x, y = jax.device_put((a, b))
+    for product in (lambda: a @ b, lambda: (x @ y).block_until_ready()):
+        rates.append(2 * n**3 / min(timeit.repeat(product, number=1, repeat=15)))
+print(max(rates))
+"""
 
 
 def peak_flops() -> float:
-    """One core's best float32 matrix product, over a few sizes."""
-    rates = []
-    with threadpool_limits(1):
-        for n in (256, 512, 1024, 2048):
-            a, b = np.ones((2, n, n), np.float32)
-            rates.append(2 * n**3 / min(timeit.repeat(lambda a=a, b=b: a @ b, number=1, repeat=9)))
-    return max(rates)
+    """One core's best float32 matrix product."""
+    python = build(parse_backend("jax"), "cpu", SILENT)
+    return float(timed(python, "-c", _PEAK)[1].stdout)
 
 
 def multiplications(row) -> float:
