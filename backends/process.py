@@ -11,6 +11,10 @@ _SELF = Path("/proc/self")
 _LINUX = sys.platform == "linux"
 
 
+def is_amd() -> bool:
+    return _LINUX and "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
+
+
 def _confine(cores: set[int]) -> None:
     for thread in (_SELF / "task").iterdir():
         with contextlib.suppress(ProcessLookupError):  # it has ended meanwhile

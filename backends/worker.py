@@ -94,6 +94,7 @@ class Worker:
     def _start_up(self) -> Message:
         """Import, and train on a few rows, so that no case is charged for one-off work."""
         path = Path(self._config["path"])
+        gc.disable()  # a framework's import makes many objects and little garbage
         self._adapter = _load(path, self._config["class"])
         for model in map(_model, self._config["start_up"]):
             x = np.random.RandomState(0).rand(16, 3)
@@ -110,6 +111,7 @@ class Worker:
                     raise
                 # On the CPU this may be one model's fault, which its own trials will report.
         gc.freeze()  # so that the collection before each trial skips the framework's objects
+        gc.enable()
         return {
             "status": "ok",
             "packages": _packages(self._config["packages"])

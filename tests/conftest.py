@@ -34,3 +34,9 @@ def cli(tmp_path):
         return Outcome(done.returncode, done.stdout, done.stderr)
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def outside_xdist(monkeypatch):
+    """A pytest that a test starts would take itself for an xdist worker, and time nothing."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)

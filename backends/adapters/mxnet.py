@@ -14,17 +14,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"  # TF32
+os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # or an executor keeps the weights that it first saw
 
 import mxnet as mx
 import numpy as np
 from mxnet import autograd, gluon, nd
 
+from backends.dropout import TABLE_ROWS, mask_table
 from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array, OnEpoch, Task
 
 _STEPS_PER_CHUNK = 64
-_MASK_ROWS = 2**16
 _WORTH_ONEDNN = 50_000  # multiplications; a smaller layer is quicker in plain operators
 
 
@@ -103,18 +104,6 @@ class _Stock:
             yield total / len(x)
 
 
-def _mask_table(rate: float) -> Array:
-    """Rows of 8 scaled masks. Each pattern fills as many rows as its probability calls for.
-
-    MXNet's generator is slow and its arrays have no bit operations, so one draw picks a row.
-    """
-    patterns = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
-    chances = np.where(patterns, 1 - rate, rate).prod(axis=1)
-    picks = np.searchsorted(chances.cumsum(), (np.arange(_MASK_ROWS) + 0.5) / _MASK_ROWS)
-    table: Array = patterns[picks] / (1 - rate)
-    return table
-
-
 class _Tuned:
     """Bound executors on one flat buffer, and one update per step."""
 
@@ -128,30 +117,30 @@ class _Tuned:
         self._arguments = dict(zip(parameters, self.weights, strict=True))
         self._gradients = dict(zip(parameters, unflatten(self._gradient, shapes), strict=True))
         if task.model.dropout:
-            self._arguments["masks"] = nd.array(_mask_table(task.model.dropout), context)
-        self._output = model(mx.sym.var("x"))
+            self._arguments["masks"] = nd.array(mask_table(task.model.dropout), context)
         self._predictors: dict[int, Any] = {}
         self._chunks: dict[int, tuple[Any, Any, list[tuple[Any, int]]]] = {}
 
     def reset(self) -> None:
         self._count = 0
-        self._predictors.clear()
         for moment in self._moments:
             moment[:] = 0
 
     def forward(self, x: Any) -> Any:
         if (n_rows := x.shape[0]) not in self._predictors:
             arguments = {**self._arguments, "x": nd.zeros_like(x)}
-            self._predictors[n_rows] = self._output.bind(self._context, arguments)
-        return self._predictors[n_rows].forward(x=x)[0]
+            self._predictors[n_rows] = self._symbol(n_rows, False).bind(self._context, arguments)
+        # Outside training, oneDNN may rearrange weights in place, and these share one buffer.
+        return self._predictors[n_rows].forward(is_train=True, x=x)[0]
 
-    def _objective(self, n_rows: int) -> Any:
-        """The loss summed over a batch."""
+    def _symbol(self, n_rows: int, dropout: bool) -> Any:
         x, table, widths = mx.sym.var("x"), mx.sym.var("masks"), iter(self._network.hidden)
         for layer in self._model:
             if isinstance(layer, gluon.nn.Dropout):
+                if not dropout:
+                    continue
                 units = next(widths)
-                picks = mx.sym.random.randint(0, _MASK_ROWS, (n_rows, -(-units // 8)))
+                picks = mx.sym.random.randint(0, TABLE_ROWS, (n_rows, -(-units // 8)))
                 mask = mx.sym.take(table, picks).reshape((n_rows, -1))
                 x = x * (mask.slice_axis(1, 0, units) if units % 8 else mask)
             elif n_rows * math.prod(layer.weight.shape) < _WORTH_ONEDNN:
@@ -161,7 +150,11 @@ class _Tuned:
                     x = x.relu() if self._network.activation == "relu" else layer.act(x)
             else:
                 x = layer(x)
-        errors = x - mx.sym.var("y")
+        return x
+
+    def _objective(self, n_rows: int) -> Any:
+        """The loss summed over a batch."""
+        errors = self._symbol(n_rows, True) - mx.sym.var("y")
         return mx.sym.sum(errors.abs() if self._network.loss == "absolute" else errors.square())
 
     def _chunk(self, n_rows: int) -> tuple[Any, Any, list[tuple[Any, int]]]:
@@ -212,5 +205,4 @@ class _Tuned:
                     nd.elemwise_add(total, loss, out=total)
                     executor.backward()
                     self._update(half / n_rows)
-            self._predictors.clear()  # under oneDNN, each keeps the weights that it first saw
             yield half * total.asscalar() / len(x)

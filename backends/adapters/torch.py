@@ -23,6 +23,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from backends.dropout import mask_shapes, threshold
 from backends.flat import unflatten, weight_shapes
 from backends.models import BETA_1, BETA_2, Network
+from backends.process import is_amd
 from backends.protocol import Array, OnEpoch, Task
 
 # The worker's temporary folder starts empty, so compiling is timed cold.
@@ -32,6 +33,9 @@ torch.set_float32_matmul_precision("highest")
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 _STEPS_PER_CHUNK = 64
+# On AMD's processors MKL leaves AVX-512 unused, and oneDNN multiplies large matrices sooner.
+_MKL_IS_SLOW = is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_WORTH_ONEDNN = 2**25  # multiplications
 _GPU_PIECES = 32  # a fused update gives a whole small tensor to one block of threads
 _side_stream = functools.cache(torch.cuda.Stream)  # each new one would keep a cuBLAS workspace
 
@@ -123,6 +127,7 @@ class _Tuned:
         torch.set_flush_denormal(True)
         self._network, self._device, self._gpu = task.model, device, task.device == "gpu"
         self._compiled = task.loop == "compiled"
+        self._onednn = _MKL_IS_SLOW and not self._gpu and not self._compiled
         self._shapes = weight_shapes(task.model, task.n_features)
         size = task.model.parameters(task.n_features)
         self._flat, self._gradient, *self._moments = (
@@ -165,10 +170,15 @@ class _Tuned:
         scaled = draws.ge_(threshold(network)).mul_(1 / (1 - network.dropout))
         return unflatten(scaled, mask_shapes(network, n_rows))
 
+    def _linear(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+        if self._onednn and x.shape[0] * kernel.numel() > _WORTH_ONEDNN:
+            return functional.linear(x.to_mkldnn(), kernel.t().contiguous(), bias).to_dense()
+        return torch.addmm(bias, x, kernel)
+
     def _forward(self, weights: list[Tensor], x: Tensor, y: Tensor, masks: list[Tensor]) -> Tensor:
         network = self._network
         for i in range(len(network.hidden)):
-            x = self._activation(torch.addmm(weights[2 * i + 1], x, weights[2 * i]))
+            x = self._activation(self._linear(x, weights[2 * i], weights[2 * i + 1]))
             if network.dropout:
                 x = x * masks[i] if masks else functional.dropout(x, network.dropout)
         return _loss(network, torch.addmm(weights[-1], x, weights[-2]), y)
@@ -188,7 +198,7 @@ class _Tuned:
     def _eager_step(self, x: Tensor, y: Tensor, masks: list[Tensor]) -> None:
         loss = self._forward(self._weights, x, y, masks)
         gradients = torch.autograd.grad(loss, self._weights)
-        torch.cat([gradient.view(-1) for gradient in gradients], out=self._gradient)
+        torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
         self._update(self._pieces[1])
         self._total.add_(loss.detach(), alpha=x.shape[0])
 

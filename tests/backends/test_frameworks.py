@@ -55,11 +55,12 @@ def test_a_seed_decides_the_result_whatever_ran_before(backend):
 
 @pytest.mark.parametrize("backend", ["keras", "torch", "mxnet", "jax"])
 def test_tuned_loops_handle_unusual_shapes_alike(backend, tmp_path):
-    """No hidden layer, a batch beyond the rows, and more steps than one chunk holds."""
+    """No hidden layer, a batch beyond the rows, more steps than a chunk holds, a large layer."""
     plain = {"optimizer": "sgd", "learning_rate": 0.003, "activation": "tanh", "epochs": 2}
     models = {
         "bare": plain | {"hidden": [], "batch_size": 25},
         "whole": plain | {"hidden": [1], "batch_size": 5000},
+        "large": plain | {"hidden": [600, 500], "batch_size": 120},
         "single": plain | {"hidden": [3, 5], "batch_size": 1},
     }
     example = f"{__file__.rsplit('/', 3)[0]}/examples/autograd_backend.py:Autograd"
@@ -67,11 +68,12 @@ def test_tuned_loops_handle_unusual_shapes_alike(backend, tmp_path):
         {"models": models},
         dataset="horsepower",
         backend=[backend, example],
-        repeats=1,
+        repeats=2,
         results=tmp_path,
     )
     trials = run.trials()
     assert run.ok, run
-    for _, pair in trials.groupby("model"):
+    for _, pair in trials.groupby(["model", "seed"]):
         assert pair.rmse.iloc[0] == pytest.approx(pair.rmse.iloc[1], rel=1e-4)
-        assert pair.losses.iloc[0] == pytest.approx(pair.losses.iloc[1], rel=1e-3)
+        for curves in (pair.losses, pair.validation_losses):  # stale weights would show here
+            assert curves.iloc[0] == pytest.approx(curves.iloc[1], rel=1e-3)
