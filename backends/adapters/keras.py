@@ -145,7 +145,7 @@ class _Tuned:
         network = self._network
         n_words = -(-n_rows * sum(network.hidden) // 2)
         words = tf.random.stateless_uniform(
-            [n_words], seed, None, None, tf.int32, alg=self._generator
+            [n_words], seed, None, None, tf.uint32, alg=self._generator
         )
         kept = tf.reshape(tf.bitcast(words, tf.int16), [-1]) >= threshold(network)
         scaled = tf.cast(kept, tf.float32) * (1 / (1 - network.dropout))
@@ -195,6 +195,7 @@ class _Tuned:
         inputs, targets = tf.identity(x), tf.identity(y)
         for epoch, order in enumerate(orders):
             seed = np.array((self._seed * 1_000_003 + epoch) % 2**31, np.int32)
+            order = order.astype(np.int64)  # TensorFlow keeps int32 off the GPU
             with tf.experimental.function_executor_type(self._executor):
                 loss = self._epoch(inputs, targets, order, seed)
             on_epoch(float(loss))

@@ -44,6 +44,7 @@ class TorchRegressor:
     def __init__(self, task: Task[Network]) -> None:
         self._task, self._network = task, task.model
         self._device = torch.device("cuda" if task.device == "gpu" else "cpu")
+        torch.cuda.empty_cache()  # what earlier cases left would count as this one's
         layers = []
         for inputs, outputs in task.model.layers(task.n_features):
             layers += [nn.Linear(inputs, outputs), _ACTIVATIONS[task.model.activation]()]
@@ -79,7 +80,7 @@ class TorchRegressor:
         return "gpu" if next(self._model.parameters()).is_cuda else "cpu"
 
     def peak_gpu_mb(self) -> float:
-        return float(torch.cuda.max_memory_allocated() / 2**20)
+        return float(torch.cuda.max_memory_reserved() / 2**20)  # counts CUDA graphs' pools
 
 
 def _loss(network: Network, predicted: Tensor, y: Tensor) -> Tensor:
