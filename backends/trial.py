@@ -90,7 +90,7 @@ def measure(
     report: Callable[[int], None],
 ) -> tuple[dict[str, Any], Array]:
     """Reset, time one `fit`, then time prediction. Returns the figures and the test predictions."""
-    clock, calibration = Clock(), Clock()
+    clock, calibration, evaluation = Clock(), Clock(), Clock()
     losses: list[float] = []
     validation_losses: list[float] = []
 
@@ -101,8 +101,10 @@ def measure(
         if not math.isfinite(losses[-1]):
             raise Diverged(f"the loss became {losses[-1]} in epoch {len(losses)}")
         if len(data["y_validation"]):
+            evaluation.start()
             errors = _predict(regressor, data["x_validation"]) - data["y_validation"]
             validation_losses.append(_loss(task.model, errors))
+            evaluation.stop()
             if not math.isfinite(validation_losses[-1]):
                 raise Diverged(f"the validation loss is not finite in epoch {len(losses)}")
         report(len(losses))
@@ -120,11 +122,14 @@ def measure(
     _prove_device(regressor, task)
 
     x_test, one_row = data["x_test"], data["x_test"][:1]
+    evaluation.start()
     predicted = _predict(regressor, x_test)
     if not np.isfinite(predicted).all():
         raise Diverged("some predictions are not finite")
     predict_s = typical_s(lambda: regressor.predict(x_test))
     regressor.predict(one_row)
+    predict_latency_s = typical_s(lambda: regressor.predict(one_row))
+    evaluation.stop()
     peak_gpu_mb = getattr(regressor, "peak_gpu_mb", None) if task.device == "gpu" else None
     figures = {
         "train_s": clock.wall_s,
@@ -132,7 +137,8 @@ def measure(
         "calibration_s": calibration.wall_s,
         "calibration_cpu_s": calibration.cpu_s,
         "predict_s": predict_s,
-        "predict_latency_s": typical_s(lambda: regressor.predict(one_row)),
+        "predict_latency_s": predict_latency_s,
+        "evaluation_s": evaluation.wall_s,
         "peak_rss_mb": peak_rss_mb(),
         "peak_gpu_mb": peak_gpu_mb() if peak_gpu_mb else None,
         "losses": losses,

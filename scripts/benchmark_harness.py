@@ -8,9 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+from tabulate import tabulate
 from timing import BENCH, timed
 
 import bench
@@ -26,12 +28,17 @@ def default() -> None:
         "starting workers": float(re.search(r"workers: done in ([\d.]+)", done.stderr)[1]),
         "set-up": trials.setup_s.sum(),
         "training": trials.train_s.sum(),
+        "validation and inference": trials.evaluation_s.sum(),
     }
     print(f"default run: {wall_s:.1f} s;", ", ".join(f"{k} {v:.1f} s" for k, v in parts.items()))
     rest = 1 - sum(parts.values()) / wall_s
-    print(f"everything else, validation and inference included: {rest:.1%}")
+    print(f"everything else: {rest:.1%}")
     print(f"largest worker: {trials.peak_rss_mb.max():.0f} MB")
     print(f"--jobs 2: {wall_s / timed(*BENCH, 'run', '--jobs', 2)[0]:.2f}× sooner")
+    halves = [(*BENCH, "run", "--dataset", half) for half in ("spend", "bike,horsepower")]
+    with ThreadPoolExecutor() as pool:
+        both_s = max(seconds for seconds, _ in pool.map(lambda half: timed(*half), halves))
+    print(f"two independent runs of half the study each: {wall_s / both_s:.2f}× sooner")
 
 
 def install() -> None:
@@ -103,8 +110,6 @@ def _interfaces(rows: int, cases: int, runs: int) -> dict[str, float]:
 
 def scaling() -> None:
     """Each interface on a small input, then on ten times the rows, cases or stored runs."""
-    from tabulate import tabulate
-
     small = _interfaces(50_000, 3, 30)
     large = {
         "rows ×10": _interfaces(500_000, 3, 30),

@@ -33,4 +33,6 @@ def find_run(reference: str | Path, results: Path) -> Path:
         hint = problems[0] if problems else "Start one with `python -m bench run`."
         raise BenchError(f'There is no run "{reference}": {results} holds no runs. {hint}')
     known = ["latest", *(h.name or h.id for _, h in reversed(runs))]
-    raise BenchError(f'There is no run "{reference}" in {results}. {suggest(str(reference), known)}')
+    raise BenchError(
+        f'There is no run "{reference}" in {results}. {suggest(str(reference), known)}'
+    )

@@ -88,6 +88,7 @@ class Trial(Struct, frozen=True, kw_only=True, tag="trial", omit_defaults=True):
     calibration_cpu_s: float | None = None
     predict_s: float | None = None  # all test rows in one call
     predict_latency_s: float | None = None  # one row
+    evaluation_s: float | None = None  # all validating and predicting
     peak_rss_mb: float | None = None
     peak_gpu_mb: float | None = None
     rmse: float | None = None
