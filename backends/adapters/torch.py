@@ -26,9 +26,10 @@ from backends.models import BETA_1, BETA_2, Network
 from backends.process import is_amd
 from backends.protocol import Array, OnEpoch, Task
 
-# The worker's temporary folder starts empty, so compiling is timed cold.
+# The worker deletes its temporary folder, so compiling leaves nothing behind.
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+torch.compiler.config.force_disable_caches = True  # so that every case compiles cold
 torch.set_float32_matmul_precision("highest")
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
@@ -150,9 +151,7 @@ class _Tuned:
         self._step: Callable[[Tensor, Tensor, list[Tensor]], None] = self._eager_step
         if self._compiled:
             torch.compiler.reset()
-            options = {
-                "cpp_wrapper": not self._gpu
-            }  # calls the kernels from C++, and builds sooner
+            options = {"cpp_wrapper": not self._gpu}  # quicker to call, and to build
             self._step = torch.compile(
                 self._traced_step, fullgraph=True, dynamic=False, options=options
             )
