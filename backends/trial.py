@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from backends.clock import Clock, calibrate, typical_s
+from backends.clock import Calibration, Clock, typical_s
 from backends.models import Network
 from backends.process import forget_peak_rss, peak_rss_mb
 from backends.protocol import Array, Regressor, Task
@@ -90,13 +90,14 @@ def measure(
     report: Callable[[int], None],
 ) -> tuple[dict[str, Any], Array]:
     """Reset, time one `fit`, then time prediction. Returns the figures and the test predictions."""
-    clock, calibration, evaluation = Clock(), Clock(), Clock()
+    clock, calibration, evaluation = Clock(), Calibration(), Clock()
     losses: list[float] = []
     validation_losses: list[float] = []
 
     def on_epoch(loss: float) -> None:
         regressor.synchronize()
         clock.stop()
+        calibration.keep_up(clock.wall_s)
         losses.append(float(loss))
         if not math.isfinite(losses[-1]):
             raise Diverged(f"the loss became {losses[-1]} in epoch {len(losses)}")
@@ -113,12 +114,12 @@ def measure(
     start.apply(regressor)
     gc.collect()
     forget_peak_rss()
-    calibrate(calibration)
+    calibration.sample(1)
     clock.start()
     regressor.fit(data["x_train"], data["y_train"], start.orders, on_epoch)
     regressor.synchronize()
     clock.stop()
-    calibrate(calibration)
+    calibration_s, calibration_cpu_s = calibration.finish()
     _prove_device(regressor, task)
 
     x_test, one_row = data["x_test"], data["x_test"][:1]
@@ -134,8 +135,8 @@ def measure(
     figures = {
         "train_s": clock.wall_s,
         "train_cpu_s": clock.cpu_s,
-        "calibration_s": calibration.wall_s,
-        "calibration_cpu_s": calibration.cpu_s,
+        "calibration_s": calibration_s,
+        "calibration_cpu_s": calibration_cpu_s,
         "predict_s": predict_s,
         "predict_latency_s": predict_latency_s,
         "evaluation_s": evaluation.wall_s,

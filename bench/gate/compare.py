@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.gate import rows, rules, stored
+from bench.gate import rows, stored
 from bench.gate.judgement import Judgement, Row
 from bench.gate.sides import changes, match, sides_of
 from bench.store import pytest_benchmark
@@ -38,7 +38,7 @@ def compare_runs(
     found: list[Row] = []
     for index, side in enumerate(now):
         bases = [old[places[index]]] if index in places else []
-        found += stored.judge(bases, side, limits, rules.STORED_ALPHA / len(places), len(places))
+        found += stored.judge(bases, [side], limits, len(places))
     found += (rows.vanished(side) for i, side in enumerate(old) if i not in places.values())
     return Judgement(
         base=names[0],

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bench.analysis.changes import exact
 from bench.analysis.labels import counted
-from bench.analysis.numbers import times
+from bench.analysis.summary import grouped
 from bench.errors import BenchError
 from bench.gate import rows, rules, stored
 from bench.gate.baseline import History
@@ -25,28 +25,30 @@ def _beyond(row: Row) -> bool:
     return row.verdict == "worse" or doubtful
 
 
+def _repeatable(seen: Sequence[Row]) -> bool:
+    return len(seen) > 1 and seen[-1].metric in rules.ERRORS and seen[-1].new == seen[-2].new
+
+
+def _confirmed(seen: Sequence[Row]) -> bool:
+    enough = len(seen) >= rules.LEAST_MEASUREMENTS or _repeatable(seen)
+    return enough and all(row.verdict == "worse" for row in seen[-2:])
+
+
 def _open(seen: Sequence[Row], strict: bool) -> bool:
     """Whether another measurement could change whether this metric fails the check."""
-    last, worse = seen[-1], sum(row.verdict == "worse" for row in seen)
-    repeatable = len(seen) > 1 and last.metric in rules.ERRORS and last.new == seen[-2].new
-    if last.metric == STATUS or repeatable or worse >= rules.AGREEING:
+    last = seen[-1]
+    if last.metric == STATUS or _repeatable(seen) or _confirmed(seen):
         return False
-    left = rules.MEASUREMENTS - len(seen)
-    if strict and last.verdict == "inconclusive" and last.threshold:
-        return left > 0
-    return _beyond(last) and worse + left >= rules.AGREEING
+    near = last.verdict == "inconclusive" and last.threshold is not None
+    unsure = near and (strict or len(seen) < rules.LEAST_MEASUREMENTS)
+    return (_beyond(last) or unsure) and len(seen) < rules.MEASUREMENTS
 
 
 def _concluded(seen: Sequence[Row]) -> Row:
     if len(seen) == 1 or seen[-1].metric == STATUS:
         return seen[-1]
-    worse = [row for row in seen if row.verdict == "worse"]
-    ratios = ", ".join(times(row.ratio) for row in seen if row.ratio)
-    told = f"measured {len(seen)} times{': ' if ratios else ''}{ratios}"
-    if len(worse) in (rules.AGREEING, len(seen)):
-        row = sorted(worse, key=lambda row: row.loss)[len(worse) // 2]
-    else:
-        row = next(row for row in reversed(seen) if row.verdict != "worse")
+    row = seen[-1] if _confirmed(seen) or seen[-1].verdict != "worse" else seen[-2]
+    told = f"measured {len(seen)} times"
     return replace(row, reason=f"{row.reason}; {told}" if row.reason else told)
 
 
@@ -80,12 +82,15 @@ def judge_run(
     header, sides, history = run.header, sides_of(run), History(earlier, run)
     baselines = [history.baseline(index) for index in range(len(sides))]
 
+    measurements: dict[int, list[Side]] = {}
+
     def judge(index: int, side: Side) -> list[Row]:
         side = replace(side, label=sides[index].label)
+        measurements.setdefault(index, []).append(side)
         if not (side.result.ok or baselines[index]):
             problem = side.result.row
             return [rows.row(side, STATUS, "worse", f"{problem.status}: {problem.reason}")]
-        return stored.judge(baselines[index], side, header.limits, rules.CHECK_ALPHA, len(sides))
+        return stored.judge(baselines[index], measurements[index], header.limits, len(sides))
 
     seen: _Seen = {}
     excused = []
@@ -99,15 +104,15 @@ def judge_run(
     while suspects := [key for key, found in seen.items() if _open(found, strict)]:
         again = measure_again(_wanted(suspects, header.cases))
         fresh = {exact(side.case): side for side in sides_of(again)}
-        for index, metric in suspects:
+        for index, keys in grouped(suspects, lambda key: key[0]).items():
             if not (repeated := fresh.get(exact(header.cases[index]))):
                 raise BenchError(
                     f"The data of {header.cases[index].dataset} changed while it was being "
                     "checked. Check again."
                 )
             found = {row.metric: row for row in judge(index, repeated)}
-            # A case that fails this time has only its status to give.
-            seen[index, metric].append(found.get(metric) or found[STATUS])
+            for _, metric in keys:  # a case that fails this time has only its status to give
+                seen[index, metric].append(found.get(metric) or found[STATUS])
 
     concluded = [(index, _concluded(found)) for (index, _), found in seen.items()]
     used = sorted({(b.run.header.created, b.run.header.id) for bs in baselines for b in bs})
@@ -137,6 +142,8 @@ def judge_run(
         for index, row in concluded
         if judgement.counts_against(row) or (_beyond(row) and not accept)
     }
+    if not accept:  # what is stored is the first measurement, even where later ones cleared it
+        barred |= {index for (index, _), found in seen.items() if found[0].verdict == "worse"}
     return judgement, Outcome(
         result="accepted" if accept else "failed" if judgement.finding else "passed",
         barred=tuple(sorted(barred)),

@@ -17,7 +17,11 @@ Values = NDArray[np.float64]
 
 PROCESSES = 4  # a side, in a live comparison; pair i is measured by process i % PROCESSES
 _TRIM = 0.2
-_CORRECTION_ERROR = 0.6  # where the kernel took 1.8 times as long, predicting took up to 2.6
+_SHARED = 0.6  # of the trials' scatter, which neighbours share and so do not average out
+_SCATTER = 0.06  # of a trial's log time, about what the kernel predicts
+# How a case's log time follows the kernel's, and how far that is in doubt before and after fitting.
+# Large matrix products follow it at 0.4, and steps that are mostly Python at 1 or more.
+_SENSITIVITY, _SENSITIVITY_SD, _LEAST_SD = 0.9, 0.3, 0.1
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,24 @@ def interleaved(base: Values, new: Values, alpha: float, bias: float) -> Estimat
     return Estimate.around(_trimmed_mean(logs), -float(stdtrit(kept - 1, alpha)) * error)
 
 
+def _slope(x: Values, y: Values, expected: float) -> tuple[float, float]:
+    """Of centred values, with its error. It stays near `expected` as far as they say little."""
+    prior = (_SCATTER / _SENSITIVITY_SD) ** 2
+    weight = float(x @ x) + prior
+    return (float(x @ y) + prior * expected) / weight, _SCATTER / math.sqrt(weight)
+
+
+def _centred_logs(values: Values) -> Values:
+    logs: Values = np.log(values)
+    return logs - float(logs.mean())
+
+
+def paired_speeds(ratios: Values, kernel_ratios: Values) -> Values:
+    """The part of each pair's ratio that is owed to the core changing speed between its trials."""
+    slope, _ = _slope(_centred_logs(kernel_ratios), _centred_logs(ratios), 0.0)
+    return kernel_ratios ** min(max(slope, 0.0), 1.0)
+
+
 def waiting(base: Values, new: Values, alpha: float) -> Estimate:
     """The ratio of two sides' stretch.
 
@@ -88,7 +110,11 @@ def cache_cost(stretch: float) -> float:
 
 
 def work_and_waiting(
-    base: tuple[Values, Values], new: tuple[Values, Values], alpha: float, bias: float
+    base: tuple[Values, Values],
+    new: tuple[Values, Values],
+    kernel_ratios: Values | None,
+    alpha: float,
+    bias: float,
 ) -> tuple[Estimate, Estimate]:
     """The two factors, from each side's wall and CPU times in adjacent pairs.
 
@@ -100,50 +126,64 @@ def work_and_waiting(
     doubt = Estimate(
         1, 1 / cache_cost(met / max(waited.low, 1)), cache_cost(min(waited.high, 1) / met)
     )
+    if kernel_ratios is not None:
+        cpu = cpu / paired_speeds(cpu / old_cpu, kernel_ratios)
     return interleaved(old_cpu, cpu, alpha, bias).times(doubt), waited
 
 
-def fastest(values: Values) -> float:
-    """The mean of the faster half. Noise only ever adds time."""
-    return float(np.sort(values)[: max(1, len(values) // 2)].mean())
+def _level(costs: Values) -> tuple[float, float]:
+    """A run's log cost, from its faster trials since noise only adds time, and their variance."""
+    logs = np.sort(np.log(costs))
+    kept = logs[: math.ceil(0.6 * len(logs))]
+    tamed = np.minimum(logs, 2 * np.median(logs) - logs[0] + 0.02)  # one stall is not scatter
+    return float(kept.mean()), float(tamed.var(ddof=1)) if len(logs) > 1 else 0.0
 
 
-@dataclass(frozen=True)
-class Level:
-    """One run's cost on a log scale, and how far its own trials leave that in doubt."""
+def separate(
+    base: Sequence[Values], new: Sequence[Values], alpha: float, drift: float, doubt: float = 0.0
+) -> Estimate:
+    """Later runs against earlier ones, from each trial's cost.
 
-    log: float
-    error: float
-
-    @classmethod
-    def of(cls, values: Values, calibration: Values | None = None) -> "Level":
-        level = math.log(fastest(values))
-        # The faster half lies 0.8 standard deviations below the median.
-        spread = (math.log(np.median(values)) - level) / 0.8
-        speed = 0.0 if calibration is None else math.log(fastest(calibration))
-        return cls(level - speed, max(spread, 0.0) / math.sqrt(len(values)))
-
-
-def separate(base: Sequence[Level], new: Level, alpha: float, drift: float) -> Estimate:
-    """One run against the median of earlier ones.
-
-    `drift` is the standard deviation to expect between runs of the same code, which the trials of
-    one process cannot show. It is raised to what the earlier runs did show.
+    `drift` is the standard deviation to expect between runs of the same code on a quiet machine.
+    A noisy one shows itself in the scatter of each run's trials, or of the runs of one side.
     """
-    logs = np.array([level.log for level in base])
-    centre = float(np.median(logs))
-    drift = max(drift, 1.48 * float(np.median(np.abs(logs - centre))) if len(base) > 2 else 0)
-    old_error = float(np.median([level.error for level in base]))
-    variance = (drift**2 + old_error**2) / len(base) + drift**2 + new.error**2
-    return Estimate.around(new.log - centre, -float(ndtri(alpha)) * math.sqrt(variance))
+    (old, old_variances), (now, variances) = (
+        np.array([_level(costs) for costs in side]).T for side in (base, new)
+    )
+    scatter = _SHARED * math.sqrt(np.r_[old_variances, variances].mean())
+    if len(base) + len(new) > 3:
+        apart = np.r_[old - np.median(old), now - np.median(now)]
+        scatter = max(scatter, float(np.abs(apart).sum()) / (len(apart) - 2))
+    freedom = max(sum(len(costs) - 1 for costs in (*base, *new)), 1)
+    share = math.sqrt(1 / len(base) + 1 / len(new))
+    half_width = math.hypot(
+        float(ndtri(alpha)) * math.hypot(drift * share, doubt),
+        float(stdtrit(freedom, alpha)) * scatter * share,
+    )
+    return Estimate.around(_trimmed_mean(now) - _trimmed_mean(old), half_width)
 
 
-def corrected(calibrated: Estimate, raw: Estimate) -> Estimate:
-    """A slow spell does not slow all code alike, so a large correction is also a rough one."""
-    doubt = _CORRECTION_ERROR * abs(math.log(raw.ratio / calibrated.ratio))
-    own = math.log(calibrated.ratio / calibrated.low), math.log(calibrated.high / calibrated.ratio)
-    below, above = (math.exp(math.hypot(reach, doubt)) for reach in own)
-    return Estimate(calibrated.ratio, calibrated.ratio / below, calibrated.ratio * above)
+def calibrated(
+    base: Sequence[tuple[Values, Values]],
+    new: Sequence[tuple[Values, Values]],
+    alpha: float,
+    drift: float,
+) -> Estimate:
+    """`separate`, from each trial's cost and the kernel's time beside it.
+
+    A slow spell does not slow all code alike, so the case's own sensitivity is fitted, and a large
+    correction widens the interval.
+    """
+    (old_costs, old_kernel), (costs, kernel) = (np.hstack(side) for side in (base, new))
+    slope, error = _slope(
+        np.r_[_centred_logs(old_kernel), _centred_logs(kernel)],
+        np.r_[_centred_logs(old_costs), _centred_logs(costs)],
+        _SENSITIVITY,
+    )
+    slope = min(max(slope, 0.0), 1.5)
+    before, after = ([cost / speed**slope for cost, speed in side] for side in (base, new))
+    doubt = math.hypot(error, _LEAST_SD) * math.log(np.median(kernel) / np.median(old_kernel))
+    return separate(before, after, alpha, drift, doubt)
 
 
 @dataclass(frozen=True)

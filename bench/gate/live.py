@@ -4,10 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bench.gate import rows, rules
-from bench.gate.estimates import PROCESSES, interleaved, work_and_waiting
+from bench.gate.estimates import PROCESSES, Values, interleaved, work_and_waiting
 from bench.gate.judgement import STATUS, Row
 from bench.gate.sides import Side
 from bench.study.limits import Limit
+
+
+def _kernel_ratios(base: Side, new: Side) -> Values | None:
+    before, after = (side.values("calibration_cpu_s") for side in (base, new))
+    return None if before is None or after is None or base.kernel != new.kernel else after / before
 
 
 def _judge_cost(base: Side, new: Side, metric: str, limits: Sequence[Limit], alpha: float) -> Row:
@@ -19,7 +24,9 @@ def _judge_cost(base: Side, new: Side, metric: str, limits: Sequence[Limit], alp
     # With a GPU or several threads, CPU time says little about when the work is done.
     serial = metric == "train_s" and new.case.device == "cpu" and new.case.threads == 1
     if serial and old_cpu is not None and new_cpu is not None:
-        work, waited = work_and_waiting((before, old_cpu), (after, new_cpu), alpha, rule.noise)
+        work, waited = work_and_waiting(
+            (before, old_cpu), (after, new_cpu), _kernel_ratios(base, new), alpha, rule.noise
+        )
         estimate = rules.training(work, waited, limit)
     else:
         estimate = work = interleaved(before, after, alpha, rule.noise)

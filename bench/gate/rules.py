@@ -10,16 +10,14 @@ from bench.gate.estimates import Estimate
 Verdict = Literal["worse", "better", "same", "inconclusive"]
 
 LOOKS = (12, 20, 32, 60, 100)  # pairs after which a live comparison may stop
-AGREEING = 3  # measurements that must find a case worse before `check` fails
-MEASUREMENTS = 5  # at most, so two of them may be too noisy to tell
+LEAST_MEASUREMENTS = 3  # of a suspect case, before `check` fails
+MEASUREMENTS = 8  # at most
 BASELINE_RUNS = 5
 
 # One-sided chances of a false alarm, each shared among a command's cases.
 LIVE_ALPHA = 0.001  # at each of five looks
 LIVE_ACCURACY_ALPHA = 0.0005  # for each of two errors too
 STORED_ALPHA = 0.005
-# Not shared: confirmations do the rest.
-CHECK_ALPHA = 0.025
 
 ERRORS = ("rmse", "mae")
 ACCURACY_THRESHOLD = 0.02
@@ -70,14 +68,10 @@ def training(work: Estimate, waited: Estimate, threshold: float) -> Estimate:
     return work.times(Estimate(1, waited.low, waited.high))
 
 
-def stored(estimate: Estimate, threshold: float, raw: float) -> Verdict:
-    """At 10%: worse when surely slower and over 10%, inconclusive from 5%.
-
-    `raw` is the ratio without calibration. It has to point the same way, because the kernel is
-    sometimes disturbed when the training is not.
-    """
-    for (verdict, side), plain in zip(_sides(estimate), (raw, 1 / raw), strict=True):
-        if side.ratio > 1 + threshold and side.low > 1 and plain > 1 + threshold / 2:
+def stored(estimate: Estimate, threshold: float) -> Verdict:
+    """At 10%: worse when surely slower and over 10%, inconclusive from 5%."""
+    for verdict, side in _sides(estimate):
+        if side.ratio > 1 + threshold and side.low > 1:
             return verdict
     warning = 1 + max(threshold / 2, threshold - 0.05)
     return "inconclusive" if estimate.ratio > warning else "same"

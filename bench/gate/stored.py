@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.analysis.changes import changed_settings
 from bench.gate import rows, rules
-from bench.gate.estimates import Estimate, Level, Stretch, Values, cache_cost, corrected, separate
+from bench.gate.estimates import Estimate, Stretch, Values, cache_cost, calibrated, separate
 from bench.gate.judgement import Row
 from bench.gate.sides import Side, worker
 from bench.store.records import Trial
@@ -65,8 +65,9 @@ def _companions(side: Side) -> set[object]:
 
 
 def _judge_cost(
-    bases: Sequence[Side], new: Side, metric: str, limits: Sequence[Limit], alpha: float
+    bases: Sequence[Side], news: Sequence[Side], metric: str, limits: Sequence[Limit], alpha: float
 ) -> Row:
+    new = news[-1]
     rule, differences = rules.STORED[metric], unlike(bases[0], new)
     timed = not metric.endswith("_mb")
     # Times from another tool come without these.
@@ -80,32 +81,34 @@ def _judge_cost(
     # A new Python or NumPy moves the kernel too, and dividing by it would hide their slowdown.
     peers = [base for base in bases if base.kernel == new.kernel] if steady else []
     # Later runs alone would not do: they may hold the very creep that the first ones expose.
-    calibrated = bool(peers) and peers[0] is bases[0]
-    if timed and not calibrated:
+    same_kernel = bool(peers) and peers[0] is bases[0]
+    if timed and not same_kernel:
         rule = replace(rule, noise=max(rule.noise, rules.UNCALIBRATED_NOISE))
     if not clocked:  # such a tool repeats a short call until the clock can see it
         rule = replace(rule, floor=0.0)
 
-    def costs(side: Side) -> Values:
-        values = side.values("train_cpu_s" if on_cpu else metric)
+    def costs(side: Side, name: str = "train_cpu_s" if on_cpu else metric) -> Values:
+        values = side.values(name)
         assert values is not None
         return values
 
-    def against(sides: Sequence[Side], calibrate: bool) -> Estimate:
-        *before, now = (
-            Level.of(costs(side), side.values("calibration_cpu_s") if calibrate else None)
-            for side in (*sides, new)
-        )
-        return separate(before, now, alpha, rule.noise).times(waited)
-
-    waited = _waiting(bases, new) if on_cpu else Estimate(1, 1, 1)
-    raw = against(bases, calibrate=False)
+    waited = Estimate(1, 1, 1)
+    if on_cpu:  # a sleep is in every measurement, so the one that leaves least doubt tells it
+        waits = [_waiting(bases, side) for side in news]
+        waited = min(waits, key=lambda estimate: (estimate.high / estimate.low, estimate.ratio))
+    before, after = ([costs(side) for side in sides] for sides in (bases, news))
+    estimate = separate(before, after, alpha, rule.noise).times(waited)
     if differences:
         reason = f"not judged: {', '.join(differences)}"
-        return rows.measured(bases, new, metric, raw, "inconclusive", None, reason)
-    estimate = corrected(against(peers, calibrate=True), raw) if calibrated else raw
+        return rows.measured(bases, new, metric, estimate, "inconclusive", None, reason)
+    if same_kernel:
+        old, now = (
+            [(costs(side), costs(side, "calibration_cpu_s")) for side in sides]
+            for sides in (peers, news)
+        )
+        estimate = calibrated(old, now, alpha, rule.noise).times(waited)
     limit = rows.threshold(limits, new.case, metric, rule, costs(bases[0]))
-    verdict, why = rules.stored(estimate, limit, raw.ratio), None
+    verdict, why = rules.stored(estimate, limit), None
     if verdict != "same" and waited.ratio > max(1.05, math.sqrt(estimate.ratio)):
         why = rows.WAITS if verdict == "worse" else "it waited, perhaps for other programs"
     elif verdict == "worse" and not timed and _companions(new) - _companions(bases[0]):
@@ -114,18 +117,23 @@ def _judge_cost(
 
 
 def judge(
-    bases: Sequence[Side], new: Side, limits: Sequence[Limit], alpha: float, cases: int
+    bases: Sequence[Side], news: Sequence[Side], limits: Sequence[Limit], cases: int
 ) -> list[Row]:
-    """A case's rows. `bases` are alike among themselves, oldest first, and may be none."""
+    """A case's rows. `bases` are alike among themselves, oldest first, and may be none.
+
+    Times and memory are pooled over `news`. All else is judged on the last of them.
+    """
+    new, alpha = news[-1], rules.STORED_ALPHA / cases
     if problem := rows.status(bases[0] if bases else None, new):
         found = [problem]
     elif bases:
         found = [
-            _judge_cost(bases, new, metric, limits, alpha)
+            _judge_cost(bases, measured, metric, limits, alpha)
             for metric in rules.STORED
             if all(side.values(metric) is not None for side in (*bases, new))
+            and (measured := [side for side in news if side.values(metric) is not None])
         ]
-        found += rows.accuracy(bases, new, limits, rules.STORED_ALPHA / cases)
+        found += rows.accuracy(bases, new, limits, alpha)
     else:
         found = []
     return rows.with_budgets(found, new, limits)

@@ -17,7 +17,9 @@ from backends.trial import Start, measure, set_up
 
 def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch):
     now = SimpleNamespace(s=0.0)
-    reading = SimpleNamespace(perf_counter=lambda: now.s, process_time=lambda: now.s)
+    reading = SimpleNamespace(
+        perf_counter=lambda: now.s, process_time=lambda: now.s, thread_time=lambda: now.s
+    )
     monkeypatch.setattr(clock, "time", reading)
 
     class Costly(Steady):

@@ -1,8 +1,10 @@
 from dataclasses import replace
+from itertools import count
 
+import numpy as np
 import pytest
 from support.gate import row_of, run, verdicts
-from support.runs import case, machine
+from support.runs import case, machine, simulate
 
 from bench.gate.confirm import judge_run
 from bench.store.outcome import Outcome
@@ -43,7 +45,7 @@ def test_the_first_run_passes_even_strictly_and_says_that_it_starts_the_history(
 def test_a_slowdown_fails_only_when_fresh_measurements_agree(ci):
     ci.check()
     assert not ci.check(train_s=1.5, again={}).finding
-    assert len(ci.asked) == 1
+    assert 1 <= len(ci.asked) <= 4
     judgement = ci.check(train_s=1.5)
     assert judgement.finding and "measured 3 times" in row_of(judgement, "train_s").reason
 
@@ -139,3 +141,32 @@ def test_a_crash_while_confirming_is_a_failure(ci):
     ci.check()
     judgement = ci.check(train_s=1.5, again={"status": "failed", "reason": "boom"})
     assert judgement.finding and "boom" in row_of(judgement, "status").reason
+
+
+def beside_a_neighbour(number, work, sensitivity):
+    """Trials on a core that is up to 1.6 times slower at random, with noise of their own."""
+    draw = np.random.default_rng(number)
+    spell = draw.uniform(0, 0.3)
+
+    def trial(seed):
+        slow = np.exp(spell + draw.uniform(0, 0.2))
+        train_s = float(work * slow**sensitivity * draw.lognormal(0, 0.06))
+        kernel = dict.fromkeys(("calibration_s", "calibration_cpu_s"), float(0.01 * slow))
+        return {"train_s": train_s, "train_cpu_s": train_s, "rmse": 100.0, **kernel}
+
+    return simulate([(case(), trial)], rng=number, noise=0)
+
+
+@pytest.mark.parametrize("sensitivity", [0.4, 1.0])
+def test_a_noisy_core_hides_no_slowdown_and_fakes_none(sensitivity):
+    numbers = count()
+
+    def fails(work):
+        def measure(cases=None):
+            return beside_a_neighbour(next(numbers), work, sensitivity)
+
+        earlier = [beside_a_neighbour(next(numbers), 1.0, sensitivity) for _ in range(5)]
+        return judge_run(measure(), earlier, measure)[0].finding
+
+    assert not any(fails(1.0) for _ in range(40))
+    assert sum(fails(1.2) for _ in range(40)) >= 36
