@@ -76,51 +76,57 @@ def endurance() -> None:
     print(f"at trial {marks[-1][0]}: MB by process {marks[-1][2]}")
 
 
-def _interfaces(rows: int, cases: int, runs: int) -> dict[str, float]:
+def _interfaces(rows: int, cases: int, runs: int) -> tuple[Path, dict[str, tuple]]:
+    """A folder with a study and its stored runs, and the commands to time there."""
+    folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
     network = "[models.odd]\nhidden = [48, 24]\nepochs = 1\n"
     sizes = list(range(500, 500 + cases))
     settings = f'dataset = "friedman:{rows}"\nmodel = "odd"\nbackend = "torch"\nrepeats = 3'
-    Path("s.toml").write_text(f"[run]\n{settings}\nbatch_size = {sizes}\n{network}")
-    Path("test_s.py").write_text(
+    (folder / "s.toml").write_text(f"[run]\n{settings}\nbatch_size = {sizes}\n{network}")
+    (folder / "test_s.py").write_text(
         "import pytest\nfrom bench.pytest_plugin import cases\n"
         "@pytest.mark.parametrize('case', cases('s.toml'))\n"
         "def test(benchmark_training, case): benchmark_training(case)\n"
     )
-    where = ("--results", folder := tempfile.mkdtemp(dir="."))
-    times = {"run": timed(*BENCH, "run", "s.toml", *where)[0]}
-    (first,) = Path(folder).iterdir()
-    for copy in range(runs - 1):
-        Path(folder, f"{copy}.jsonl").write_text(first.read_text().replace(first.stem, str(copy)))
-    api = f"import bench; bench.run('s.toml', results={folder!r}).summary()"
-    times["Python API"] = timed(sys.executable, "-c", api)[0]
-    times["pytest"] = timed(sys.executable, "-m", "pytest", "test_s.py")[0]
-    for command in (
+    timed(*BENCH, "run", "s.toml", cwd=folder)
+    (first,) = (folder / "results").iterdir()
+    for copy in map(str, range(runs - 1)):
+        first.with_stem(copy).write_text(first.read_text().replace(first.stem, copy))
+    commands = (
         ("--help",),
-        ("list", *where),
-        ("show", *where),
+        ("list",),
+        ("show",),
         ("describe", f"friedman:{rows}"),
         ("compare", first, first),
-        ("history", *where),
-        ("report", *where),
-        ("export", "--pytest-benchmark", "out.json", *where),
-    ):
-        times[command[0]] = statistics.median(timed(*BENCH, *command)[0] for _ in range(3))
-    return times
+        ("history",),
+        ("report",),
+        ("export", "--pytest-benchmark", "out.json"),
+        ("run", "s.toml"),
+        ("check", "s.toml"),
+    )
+    return folder, {command[0]: (*BENCH, *command) for command in commands} | {
+        "Python API": (sys.executable, "-c", "import bench; bench.run('s.toml').summary()"),
+        "pytest": (sys.executable, "-m", "pytest", "test_s.py"),
+    }
 
 
 def scaling() -> None:
-    """Each interface on a small input, then on ten times the rows, cases or stored runs."""
-    small = _interfaces(50_000, 3, 30)
-    large = {
+    """Each interface on a small input, and on ten times the rows, cases or stored runs."""
+    inputs = {
+        "small": _interfaces(50_000, 3, 30),
         "rows ×10": _interfaces(500_000, 3, 30),
         "cases ×10": _interfaces(50_000, 30, 30),
         "runs ×10": _interfaces(50_000, 3, 300),
     }
-    rows = [
-        (name, f"{s:.2f} s", *(f"{times[name] / s:.1f}×" for times in large.values()))
-        for name, s in small.items()
-    ]
-    print(tabulate(rows, ["", "small", *large], "github"))
+    rows = []
+    for name in inputs["small"][1]:
+        rounds = [  # the inputs take turns, so that drift hits all alike
+            [timed(*commands[name], cwd=folder)[0] for folder, commands in inputs.values()]
+            for _ in range(3)
+        ]
+        small, *large = map(statistics.median, zip(*rounds, strict=True))
+        rows.append((name, f"{small:.2f} s", *(f"{seconds / small:.1f}×" for seconds in large)))
+    print(tabulate(rows, ["", *inputs], "github"))
 
 
 def main() -> None:
