@@ -43,7 +43,14 @@ def doubts(run: Run) -> tuple[str, ...]:
 
 
 def _noise(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
-    waited = [_waited(run, trial) for trial in trials]
+    waited: list[bool] = []
+    for same in grouped(trials, lambda trial: trial.case).values():
+        held = [_training_waited(run, trial) for trial in same]
+        # Waiting in every trial may be the case's own, as in Keras's `fit`. Then the kernel tells.
+        waited += [
+            (training and not all(held)) or _waited(trial.calibration_s, trial.calibration_cpu_s)
+            for trial, training in zip(same, held, strict=True)
+        ]
     if sum(waited) > _TOO_MANY * len(waited):
         yield f"{sum(waited)} of {counted(len(waited), 'trial')} had to wait for a core"
     # Each worker runs the kernel with its own NumPy, so it is compared only with itself.
@@ -61,9 +68,11 @@ def _noise(run: Run, trials: Sequence[Trial]) -> Iterator[str]:
         )
 
 
-def _waited(run: Run, trial: Trial) -> bool:
-    clocks = [(trial.calibration_s, trial.calibration_cpu_s)]
-    # Waiting for a GPU is part of the work.
-    if run.header.cases[trial.case].device == "cpu" and (trial.train_s or 0) > _SHORTEST_S:
-        clocks.append((trial.train_s, trial.train_cpu_s))
-    return any(wall and cpu and wall > _WAITING * cpu for wall, cpu in clocks)
+def _waited(wall_s: float | None, cpu_s: float | None) -> bool:
+    return bool(wall_s and cpu_s and wall_s > _WAITING * cpu_s)
+
+
+def _training_waited(run: Run, trial: Trial) -> bool:
+    on_cpu = run.header.cases[trial.case].device == "cpu"  # waiting for a GPU is part of the work
+    telling = on_cpu and (trial.train_s or 0) > _SHORTEST_S
+    return telling and _waited(trial.train_s, trial.train_cpu_s)

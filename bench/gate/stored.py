@@ -16,6 +16,7 @@ from bench.store.records import Trial
 from bench.study.limits import Limit
 
 _BUSY_SHARE = 0.15  # of a run's calibrations being pre-empted
+_OWN_WAITING = 1.1  # wall over CPU time, in the trials that waited least
 
 
 def unlike(base: Side, new: Side) -> list[str]:
@@ -32,13 +33,27 @@ def _held_up(trial: Trial) -> bool:
     return (trial.calibration_s or 0) > 1.15 * (trial.calibration_cpu_s or math.inf)
 
 
+def _busy(side: Side) -> bool:
+    trials = side.run.trials
+    return sum(map(_held_up, trials)) > max(2, _BUSY_SHARE * len(trials))
+
+
 def _stretch(side: Side) -> Stretch:
     wall, cpu = side.values("train_s"), side.values("train_cpu_s")
     assert wall is not None and cpu is not None
     stretch = Stretch.of(wall, cpu, np.array([_held_up(trial) for trial in side.result.timed]))
-    trials = side.run.trials
-    busy = sum(map(_held_up, trials)) > max(2, _BUSY_SHARE * len(trials))
-    return replace(stretch, disturbed=stretch.disturbed or busy)
+    return replace(stretch, disturbed=stretch.disturbed or _busy(side))
+
+
+def _waits_by_itself(bases: Sequence[Side]) -> bool:
+    """As Keras's `fit` does, for a third of its time and by amounts that vary widely."""
+    return all(_stretch(base).value > _OWN_WAITING and not _busy(base) for base in bases)
+
+
+def _most_load(side: Side) -> float:
+    # The kernel is short enough to slip between another program's turns, so it sees less of them.
+    kernels = [(t.calibration_s or 1, t.calibration_cpu_s or 1) for t in side.result.timed]
+    return 3 * sum(wall for wall, _ in kernels) / sum(cpu for _, cpu in kernels)
 
 
 def _waiting(bases: Sequence[Side], new: Side) -> Estimate:
@@ -48,10 +63,7 @@ def _waiting(bases: Sequence[Side], new: Side) -> Estimate:
         waited = now.value / median(quiet)
     elif (waited := now.value / min(stretch.value for stretch in before)) < 1:
         return Estimate(1, waited, cache_cost(1 / waited))
-    # The kernel is short enough to slip between another program's turns, so it sees less of them.
-    kernels = [(t.calibration_s or 1, t.calibration_cpu_s or 1) for t in new.result.timed]
-    most = 3 * sum(wall for wall, _ in kernels) / sum(cpu for _, cpu in kernels)
-    load = min(max(waited, 1), most) if now.disturbed else 1
+    load = min(max(waited, 1), _most_load(new)) if now.disturbed else 1
     return Estimate(waited, waited / load / cache_cost(load), waited)
 
 
@@ -77,7 +89,8 @@ def _judge_cost(
         for name in ("train_cpu_s", "calibration_cpu_s")
     )
     steady = timed and clocked and new.case.device == "cpu" and not differences
-    on_cpu = steady and metric == "train_s"
+    training = steady and metric == "train_s"
+    on_cpu = training and not _waits_by_itself(bases)
     # A new Python or NumPy moves the kernel too, and dividing by it would hide their slowdown.
     peers = [base for base in bases if base.kernel == new.kernel] if steady else []
     # Later runs alone would not do: they may hold the very creep that the first ones expose.
@@ -96,6 +109,8 @@ def _judge_cost(
     if on_cpu:  # a sleep is in every measurement, so the one that leaves least doubt tells it
         waits = [_waiting(bases, side) for side in news]
         waited = min(waits, key=lambda estimate: (estimate.high / estimate.low, estimate.ratio))
+    elif training and any(map(_busy, news)):
+        waited = Estimate(1, 1 / max(map(_most_load, news)), 1)
     before, after = ([costs(side) for side in sides] for sides in (bases, news))
     estimate = separate(before, after, alpha, rule.noise).times(waited)
     if differences:

@@ -145,7 +145,7 @@ def test_curves_that_cross_by_noise_have_no_crossover():
 @pytest.mark.parametrize(
     ("trial", "options", "text"),
     [
-        ({"train_cpu_s": 0.6}, {}, "had to wait for a core"),
+        (lambda s: {"train_cpu_s": 0.6} if s % 2 else {}, {}, "had to wait for a core"),
         ({"calibration_s": 0.02}, {}, "had to wait for a core"),
         (
             lambda s: dict.fromkeys(("calibration_s", "calibration_cpu_s"), 0.01 * (1 + s)),
@@ -162,6 +162,7 @@ def test_each_reason_for_doubt_is_named(trial, options, text):
     assert text in doubt
 
 
-def test_a_quiet_run_and_waiting_for_a_gpu_raise_no_doubt():
+def test_a_quiet_run_and_waiting_for_a_gpu_or_by_habit_raise_no_doubt():
+    assert doubts(simulate([(case(), {"train_cpu_s": 0.6})])) == ()
     assert doubts(default_run()) == ()
     assert doubts(simulate([(case(device="cuda:0"), {"train_cpu_s": 0.1})])) == ()

@@ -163,3 +163,17 @@ def test_budgets_stored_with_a_run_hold_without_any_change():
     assert [row.metric for row in judgement.rows if row.over_budget] == ["rmse", "train_rows_per_s"]
     assert judgement.finding
     assert judgement.notes == ('The limit for dataset = "bkie" matches no case.',)
+
+
+def test_a_case_that_waits_by_itself_is_judged_on_wall_time():
+    def waiting(number, slower=1.0, **fields):
+        waits = np.random.default_rng(number).uniform(0.25, 1.0, 5)
+        entry = case(), lambda seed: {"train_s": slower + waits[seed], "train_cpu_s": 1.0, **fields}
+        return simulate([entry], rng=number)
+
+    def verdict(base, new):
+        return verdicts(compare_runs(base, new))["train_s"]
+
+    assert "worse" not in {verdict(waiting(n), waiting(n + 50)) for n in range(50)}
+    assert verdict(waiting(0), waiting(1, 2.5)) == "worse"
+    assert verdict(waiting(0), waiting(1, 2.5, calibration_s=0.02)) == "inconclusive"
