@@ -27,7 +27,7 @@ def published(package: str) -> list[str]:
         [*command, "--ignore-requires-python", "--disable-pip-version-check", "--no-input"],
         capture_output=True,
         text=True,
-        env={**settings, **os.environ},
+        env={**settings, **os.environ, "PIP_QUIET": "0"},  # quiet would hide the answer too
     )
     if found := re.search(r"^Available versions: (.+)$", done.stdout, re.MULTILINE):
         return found[1].split(", ")

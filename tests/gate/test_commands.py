@@ -94,6 +94,7 @@ def test_bisect_builds_releases_and_skips_one_that_does_not_install(bench, tmp_p
             "Requires-Dist: absent\n" * (minor == 2),
         )
     settings = {"PIP_FIND_LINKS": wheels, "PIP_NO_INDEX": 1, "BENCH_CACHE_DIR": tmp_path / "cache"}
+    settings["PIP_QUIET"] = 1
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     for name in ("UV_FIND_LINKS", "UV_CONSTRAINT", "PIP_CONSTRAINT"):
