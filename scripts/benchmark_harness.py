@@ -102,7 +102,6 @@ def _interfaces(rows: int, cases: int, runs: int) -> tuple[Path, dict[str, tuple
         ("report",),
         ("export", "--pytest-benchmark", "out.json"),
         ("run", "s.toml"),
-        ("check", "s.toml"),
     )
     return folder, {command[0]: (*BENCH, *command) for command in commands} | {
         "Python API": (sys.executable, "-c", "import bench; bench.run('s.toml').summary()"),
@@ -122,7 +121,7 @@ def scaling() -> None:
     for name in inputs["small"][1]:
         rounds = [  # the inputs take turns, so that drift hits all alike
             [timed(*commands[name], cwd=folder)[0] for folder, commands in inputs.values()]
-            for _ in range(3)
+            for _ in range(2)
         ]
         small, *large = map(statistics.median, zip(*rounds, strict=True))
         rows.append((name, f"{small:.2f} s", *(f"{seconds / small:.1f}×" for seconds in large)))

@@ -68,10 +68,13 @@ def training(work: Estimate, waited: Estimate, threshold: float) -> Estimate:
     return work.times(Estimate(1, waited.low, waited.high))
 
 
-def stored(estimate: Estimate, threshold: float) -> Verdict:
-    """At 10%: worse when surely slower and over 10%, inconclusive from 5%."""
-    for verdict, side in _sides(estimate):
-        if side.ratio > 1 + threshold and side.low > 1:
+def stored(estimate: Estimate, threshold: float, raw: float) -> Verdict:
+    """At 10%: worse when surely slower and over 10%, inconclusive from 5%.
+
+    `raw`, the ratio without calibration, has to point the same way: a correction alone is no proof.
+    """
+    for (verdict, side), plain in zip(_sides(estimate), (raw, 1 / raw), strict=True):
+        if side.ratio > 1 + threshold and side.low > 1 and plain > 1:
             return verdict
     warning = 1 + max(threshold / 2, threshold - 0.05)
     return "inconclusive" if estimate.ratio > warning else "same"

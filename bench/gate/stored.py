@@ -112,10 +112,10 @@ def _judge_cost(
     elif training and any(map(_busy, news)):
         waited = Estimate(1, 1 / max(map(_most_load, news)), 1)
     before, after = ([costs(side) for side in sides] for sides in (bases, news))
-    estimate = separate(before, after, alpha, rule.noise).times(waited)
+    estimate = raw = separate(before, after, alpha, rule.noise).times(waited)
     if differences:
         reason = f"not judged: {', '.join(differences)}"
-        return rows.measured(bases, new, metric, estimate, "inconclusive", None, reason)
+        return rows.measured(bases, new, metric, raw, "inconclusive", None, reason)
     if same_kernel:
         old, now = (
             [(costs(side), costs(side, "calibration_cpu_s")) for side in sides]
@@ -123,7 +123,7 @@ def _judge_cost(
         )
         estimate = calibrated(old, now, alpha, rule.noise).times(waited)
     limit = rows.threshold(limits, new.case, metric, rule, costs(bases[0]))
-    verdict, why = rules.stored(estimate, limit), None
+    verdict, why = rules.stored(estimate, limit, raw.ratio), None
     if verdict != "same" and waited.ratio > max(1.05, math.sqrt(estimate.ratio)):
         why = rows.WAITS if verdict == "worse" else "it waited, perhaps for other programs"
     elif verdict == "worse" and not timed and _companions(new) - _companions(bases[0]):

@@ -177,3 +177,21 @@ def test_a_case_that_waits_by_itself_is_judged_on_wall_time():
     assert "worse" not in {verdict(waiting(n), waiting(n + 50)) for n in range(50)}
     assert verdict(waiting(0), waiting(1, 2.5)) == "worse"
     assert verdict(waiting(0), waiting(1, 2.5, calibration_s=0.02)) == "inconclusive"
+
+
+def test_a_correction_alone_makes_nothing_worse():
+    quick = dict.fromkeys(("calibration_s", "calibration_cpu_s"), 0.005)
+
+    def spread(number, train_s, kernel):
+        def trial(seed):
+            slow = 1.5**seed
+            return {
+                k: v * slow
+                for k, v in {"train_s": train_s, "train_cpu_s": train_s, **kernel}.items()
+            }
+
+        return simulate([(case(), trial)], rng=number, noise=0)
+
+    base = spread(0, 1.0, dict.fromkeys(quick, 0.01))
+    assert verdicts(compare_runs(base, spread(1, 0.95, quick)))["train_s"] == "inconclusive"
+    assert verdicts(compare_runs(base, spread(1, 1.05, quick)))["train_s"] == "worse"
