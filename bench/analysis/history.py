@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.analysis.changes import identities, what_changed
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.store.folder import SUFFIX
 from bench.store.records import Case, Trial
 from bench.store.run import Run, read_run

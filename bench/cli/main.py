@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.output.text import printable
 
 COMMANDS = {

@@ -12,12 +12,12 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.csv
 
+from bench.core.errors import BenchError
 from bench.data.dialect import WHITESPACE, find_separator, lines, split_rows
 from bench.data.grid import sheet_of
 from bench.data.layout import HEAD_ROWS, Row, filled, find_layout, is_value
 from bench.data.markers import MISSING
 from bench.data.sheet import Cells, Sheet, is_text, matching
-from bench.errors import BenchError
 from bench.study.dataset import SEPARATORS, Dataset
 
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"})

@@ -3,9 +3,9 @@
 import msgspec
 
 from bench.analysis.numbers import figure
+from bench.core.profile import Profile
 from bench.data.table import Table
 from bench.output.document import Document, Section
-from bench.store.profile import Profile
 
 _BARS = " ▁▂▃▄▅▆▇█"
 

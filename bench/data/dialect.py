@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
+from bench.core.errors import BenchError
 from bench.data.layout import is_value
-from bench.errors import BenchError
 
 if TYPE_CHECKING:
     from _csv import Reader

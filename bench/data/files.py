@@ -13,11 +13,11 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from bench.core.errors import BenchError, suggest
 from bench.data.delimited import read_text
 from bench.data.dialect import find_encoding, lines, undecodable
 from bench.data.names import distinct
 from bench.data.sheet import Sheet, from_arrow
-from bench.errors import BenchError, suggest
 from bench.study.dataset import Dataset
 
 _COMPRESSED: dict[bytes, Callable[[Path], Any]] = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.core.errors import BenchError
 from bench.data.column import Column, Rows
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 FEWEST_ROWS = 10

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bench.core.errors import BenchError
 from bench.data.markers import MISSING_NUMBER
 from bench.data.names import folded, tidy
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 HEAD_ROWS = 200

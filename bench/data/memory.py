@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
+from bench.core.errors import BenchError
 from bench.data.features import Feature
-from bench.errors import BenchError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 
 
 def tidy(name: str) -> str:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.core.errors import BenchError
 from bench.data import dates
 from bench.data.column import Column, Floats, Mask, Rows, sample
 from bench.data.markers import MISSING, MISSING_NUMBER
 from bench.data.numbers import Readings, read_numbers
 from bench.data.sheet import Cells, Sheet, is_number, is_text, matching
 from bench.data.words import Words, plain, words_of
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 _MOSTLY = 0.8  # of a column's filled cells; the rest are stray words

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
+from bench.core import profile as stored
 from bench.data import suspects
 from bench.data.column import DAY_S, Column, Floats, sample
 from bench.data.features import Feature, weekday
 from bench.data.roles import Ignored
 from bench.data.table import Table
-from bench.store import profile as stored
 
 _SAMPLE_ROWS = 50_000  # behind correlations and pairs
 _SUSPECT_ROWS = 5_000

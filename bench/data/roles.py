@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bench.core.errors import BenchError
 from bench.data import unusable
 from bench.data.column import Column, Mask, Rows
 from bench.data.features import Feature, feature
@@ -11,7 +12,6 @@ from bench.data.names import find, find_all
 from bench.data.parsing import Parser
 from bench.data.sheet import Sheet
 from bench.data.target import check_target, find_target, usable_rows
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 _DROPPED = "dropped on request"

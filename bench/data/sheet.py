@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.core.errors import BenchError
 from bench.data.column import Mask
 from bench.data.names import find
-from bench.errors import BenchError
 
 Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from bench.core.errors import BenchError
 from bench.data.files import read_file
 from bench.data.memory import check_generated
 from bench.data.names import distinct, find_all
 from bench.data.sheet import Sheet, from_arrow, from_values, stack
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bench.core.scaling import Scaling
 from bench.data.column import Floats, Rows
 from bench.data.table import Table
-from bench.study.dataset import Scaling
 
 # Dividing a rare level's input by its own deviation would turn each of its rows into an outlier.
 _LEAST_LEVEL_STD = 0.1

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bench.core.errors import BenchError
 from bench.data import holdout
 from bench.data.column import Column, Rows
 from bench.data.features import Feature
 from bench.data.memory import check_fits
 from bench.data.roles import Ignored, assign
 from bench.data.sources import read_dataset
-from bench.errors import BenchError
 from bench.study.dataset import Dataset
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bench.core.errors import BenchError, suggest
 from bench.data.column import Column, Rows
 from bench.data.holdout import FEWEST_ROWS
 from bench.data.names import find
-from bench.errors import BenchError, suggest
 
 
 def find_target(wanted: str | None, names: list[str], label: str) -> str:

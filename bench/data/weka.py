@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import arff
 
+from bench.core.errors import BenchError
 from bench.data.names import distinct
 from bench.data.sheet import Sheet, from_values
-from bench.errors import BenchError
 
 # liac-arff knows no dates and no ranges, and cuts the decimals off an "integer".
 _RETYPED = re.compile(

@@ -5,11 +5,11 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from bench.core.errors import BenchError, suggest
 from bench.data.grid import sheet_of
 from bench.data.layout import HEAD_ROWS, filled, find_layout, names_target
 from bench.data.names import matches
 from bench.data.sheet import Sheet, from_values
-from bench.errors import BenchError, suggest
 from bench.study.dataset import Dataset
 
 Grid = list[list[Any]]

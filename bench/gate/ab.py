@@ -11,7 +11,7 @@ import msgspec
 
 from bench.analysis.labels import labels
 from bench.analysis.summary import grouped
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate import live, rows, rules
 from bench.gate.estimates import PROCESSES
 from bench.gate.judgement import STATUS, CaseKey, Judgement, Row, Untestable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate import rows, stored
 from bench.gate.judgement import Judgement, Row
 from bench.gate.sides import changes, match, sides_of

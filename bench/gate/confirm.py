@@ -6,7 +6,7 @@ from dataclasses import replace
 from bench.analysis.changes import exact
 from bench.analysis.labels import counted
 from bench.analysis.summary import grouped
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate import rows, rules, stored
 from bench.gate.baseline import History
 from bench.gate.judgement import STATUS, Judgement, Row

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate.rules import Verdict
 
 CaseKey = tuple[str | int | None, ...]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from packaging.version import InvalidVersion, Version
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 # uv builds the environments, so an index that only uv was told of must be asked too.
 _FROM_UV = {

@@ -9,7 +9,7 @@ from bench.analysis.labels import counted, listing, phrase
 from bench.analysis.speed import ranked
 from bench.analysis.summary import MEAN, Result, grouped, results_of, varying
 from bench.analysis.trust import doubts
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.output import columns, side_by_side
 from bench.output.document import Document, Section
 from bench.store.run import Run

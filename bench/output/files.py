@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 
 def save(path: Path, content: bytes, suffix: str) -> None:

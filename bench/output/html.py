@@ -9,11 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bench.analysis.labels import counted
+from bench.core.profile import Profile
 from bench.output.figures.canvas import Figure
 from bench.output.files import save
 from bench.output.page import Chapter, Page, data_blocks
 from bench.output.text import printable
-from bench.store.profile import Profile
 
 
 def _shown(value: object) -> object:

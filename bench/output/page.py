@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bench.analysis import numbers
 from bench.analysis.headlines import Headline
 from bench.analysis.labels import counted
+from bench.core.profile import Profile
 from bench.output.document import Section
 from bench.output.figures import data
 from bench.output.figures.canvas import Figure, Looks
-from bench.store.profile import Profile
 from bench.store.run import Run
 
 

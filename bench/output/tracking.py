@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from bench.analysis.summary import Result, results_of, varying
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.store.privacy import scrubbed
 from bench.store.run import Run
 

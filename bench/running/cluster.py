@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.running import node
 from bench.running.ledger import Ledger
 from bench.running.plan import Block, Plan

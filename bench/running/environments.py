@@ -18,7 +18,7 @@ import platformdirs
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from bench.errors import BenchError, Unavailable
+from bench.core.errors import BenchError, Unavailable
 from bench.running.progress import Progress
 from bench.study.backend import Backend
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
 from bench.store.records import Predictions, Trial, Versions

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.running.ledger import Ledger
 from bench.running.machine import usable_cores
 from bench.running.plan import Block, Plan

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.running.plan import Plan
 from bench.store.records import Case, Header
 from bench.study.catalog import built_in_datasets

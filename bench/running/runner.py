@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from bench.core.errors import BenchError
+from bench.core.shipped import PYPROJECT
 from bench.data.profile import profile
-from bench.errors import BenchError
 from bench.running.ledger import Ledger
 from bench.running.local import require_hardware, run_locally
 from bench.running.machine import this_machine
 from bench.running.plan import Block, Plan, make_plan
 from bench.running.progress import SILENT, Progress
 from bench.running.resume import require_same_plan
-from bench.shipped import PYPROJECT
 from bench.store import writer
 from bench.store.privacy import portable_study
 from bench.store.records import FORMAT, Case, Header, Machine

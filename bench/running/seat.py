@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from backends.wire import Message
-from bench.errors import BenchError, Unavailable
+from bench.core.errors import BenchError, Unavailable
 from bench.running import environments
 from bench.running.progress import Progress
 from bench.running.worker import Launch, Worker

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.store.records import Header
 from bench.store.run import read_header
 

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bench.analysis.labels import labels
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.store.records import FORMAT, Case, Header, Machine, Trial, Versions
 from bench.store.run import Run
 

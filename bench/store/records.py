@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from backends.models import Baseline, Network
-from bench.study.dataset import Scaling
+from bench.core.scaling import Scaling
 from bench.study.limits import Limit
 
 FORMAT = 1

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
+from bench.core.profile import Profile
 from bench.store.outcome import Outcome
-from bench.store.profile import Profile
 from bench.store.records import FORMAT, Header, Predictions, Trial, Versions
 
 Record = Versions | Profile | Trial | Predictions | Outcome

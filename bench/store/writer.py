@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.store.folder import SUFFIX
 from bench.store.records import Header
 from bench.store.run import Record

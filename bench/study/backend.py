@@ -15,8 +15,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 import backends
-from bench.errors import BenchError, suggest
-from bench.shipped import PYPROJECT
+from bench.core.errors import BenchError, suggest
+from bench.core.shipped import PYPROJECT
 from bench.study.decode import decode
 
 DEFAULT_BACKENDS = ("keras", "torch", "mxnet", "sklearn")

@@ -7,11 +7,12 @@ from itertools import product
 import msgspec
 
 from backends.models import Baseline, Network
-from bench.errors import BenchError
+from bench.core.errors import BenchError
+from bench.core.scaling import Scaling
 from bench.store.records import Case
 from bench.study.backend import DEFAULT_BACKENDS, Backend, parse_backends
 from bench.study.catalog import datasets_of, models_of
-from bench.study.dataset import Dataset, Scaling
+from bench.study.dataset import Dataset
 from bench.study.decode import decode
 from bench.study.devices import kind_of, resolve_device
 from bench.study.study import Settings, Study

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from backends.models import Baseline, Network
-from bench.errors import BenchError, suggest
-from bench.shipped import DATASETS
+from bench.core.errors import BenchError, suggest
+from bench.core.shipped import DATASETS
 from bench.study.dataset import Dataset
 from bench.study.devices import wants_gpu
 from bench.study.study import Study

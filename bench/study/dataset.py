@@ -4,15 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bench.core.scaling import Scaling
+
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scaling:
-    """How numbers are scaled before training, always from training rows alone."""
-
-    features: Literal["standard", "none"] = "standard"
-    target: Literal["standard", "minmax", "none"] = "standard"
 
 
 @dataclass(frozen=True, kw_only=True)

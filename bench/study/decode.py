@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 
 T = TypeVar("T")
 

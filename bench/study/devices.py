@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from bench.errors import suggest
+from bench.core.errors import suggest
 
 SELECTORS = ("dataset", "model", "backend", "loop", "device")
 JUDGED = (

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from backends.models import Baseline, Network
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.study import catalog
 from bench.study.backend import adapter_file
 from bench.study.dataset import Dataset

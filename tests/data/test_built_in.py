@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from bench.core.errors import BenchError
+from bench.core.scaling import Scaling
 from bench.data.profile import profile
 from bench.data.split import prepare
 from bench.data.table import load
-from bench.errors import BenchError
 from bench.study.catalog import datasets_of
-from bench.study.dataset import Dataset, Scaling
+from bench.study.dataset import Dataset
 from bench.study.load import load_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.tables import from_frame, houses, kinds, values
 
+from bench.core.errors import BenchError
 from bench.data.dates import read_clocks
 from bench.data.numbers import read_numbers
 from bench.data.profile import profile
-from bench.errors import BenchError
 
 N = 200
 FRAME = houses(N)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support.tables import from_file, from_frame, houses, kinds, values
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 FRAME = houses()
 CLEAN = FRAME.to_csv(index=False)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
 from support.tables import from_file, from_frame, houses
 
+from bench.core.errors import BenchError
+from bench.core.scaling import Scaling
 from bench.data.split import prepare, row_order
-from bench.errors import BenchError
-from bench.study.dataset import Scaling
 
 SCALINGS = [Scaling(), Scaling(features="none", target="minmax"), Scaling(target="none")]
 

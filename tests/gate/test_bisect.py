@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.gate import run
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate.bisect import bisect
 from bench.gate.compare import compare_runs
 from bench.gate.judgement import Untestable

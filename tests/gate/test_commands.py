@@ -59,7 +59,7 @@ def test_check_keeps_its_outcomes_in_the_results_folder(bench, tmp_path):
     for _ in range(2):
         status, output = bench(*command)
         assert (status, verdicts(output)["rmse"]) == (1, "worse")
-    assert "foreign.jsonl" in bench.errors
+    assert "foreign.jsonl" in bench.core.errors
     assert bench(*command, "--accept")[0] == 0
     assert verdicts(bench(*command)[1])["rmse"] == "same"
     assert len(list(tmp_path.glob("results/*"))) == 6  # no confirmation among them
@@ -130,8 +130,8 @@ def test_history_reads_around_damaged_files_and_names_them(bench, tmp_path):
     paths[9].write_bytes(paths[9].read_bytes().rpartition(b'"losses"')[0])
     status, text = bench("history", format="table")
     assert status == 0 and "9 runs" in text and "Change at run run-5" in text
-    assert "run-0.jsonl" in bench.errors
+    assert "run-0.jsonl" in bench.core.errors
     values = bench("history", "--backend", "torch")[1]["rows"][0]["values"]
     assert [round(value) for value in values.values()] == [1] * 4 + [2] * 5
     assert bench("history", "--backend", "troch")[0] == 2
-    assert 'Did you mean "torch"' in bench.errors
+    assert 'Did you mean "torch"' in bench.core.errors

@@ -3,7 +3,7 @@ import pytest
 from support.gate import row_of, run, verdicts, with_packages
 from support.runs import case, machine, simulate
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate.compare import compare_runs
 from bench.study.limits import Limit
 

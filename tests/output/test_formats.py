@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.output.document import Document, Section
 from bench.output.formats import FORMATS, render
 

@@ -11,8 +11,8 @@ from support.browser import chromium
 from support.runs import case, profile, simulate, store
 
 from bench.cli.main import main
+from bench.core.profile import Column, Correlations, Histogram, Pairs, Period
 from bench.output.html import write_profile
-from bench.store.profile import Column, Correlations, Histogram, Pairs, Period
 
 HOSTILE = "<script>$x_1$[red]"
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from support.processes import FAULTY, SMALL, Family
 
-from bench.errors import Unavailable
+from bench.core.errors import Unavailable
 from bench.running import environments
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend

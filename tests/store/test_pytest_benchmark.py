@@ -6,7 +6,7 @@ import pytest
 from support.gate import run, verdicts
 from support.runs import case
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.gate.compare import compare_runs
 from bench.store.pytest_benchmark import read, to_json
 

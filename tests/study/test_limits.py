@@ -1,6 +1,6 @@
 import pytest
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.study.load import load_study
 
 

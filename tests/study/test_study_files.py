@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support.processes import FAULTY
 
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 from bench.study.backend import parse_backends
 from bench.study.cases import backends_of, cases_of
 from bench.study.catalog import datasets_of

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from backends.models import Baseline, Network
+from bench.core.profile import Column, Histogram, Profile, Target
 from bench.store import writer
-from bench.store.profile import Column, Histogram, Profile, Target
 from bench.store.records import FORMAT, Case, Header, Machine, Predictions, Trial, Versions
 from bench.store.run import Run, read_run
 

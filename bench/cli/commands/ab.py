@@ -5,7 +5,7 @@ import argparse
 from bench.cli import options
 from bench.cli.console import emit, warn
 from bench.cli.gate_options import add_live, add_verdicts
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 # What `git bisect run` takes these to mean. To it, the usual 2 would mark a commit as bad.
 _SKIP, _ABORT = 125, 255

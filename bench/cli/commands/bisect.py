@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from bench.cli import options
 from bench.cli.gate_options import add_live, add_verdicts
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

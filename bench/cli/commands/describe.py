@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.cli.console import emit, warn
 from bench.cli.data_options import add_data
 from bench.cli.options import add_format, flags
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

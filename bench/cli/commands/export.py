@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench.cli.commands.show import add_run
-from bench.errors import BenchError
+from bench.core.errors import BenchError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

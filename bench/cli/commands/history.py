@@ -4,7 +4,7 @@ import argparse
 import gc
 
 from bench.cli import options
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.study.limits import SELECTORS
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from bench.cli import options
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 
 EXTRAS = ("inference", "memory")
 

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from matplotlib.axes import Axes
 
+from bench.core.profile import Correlations, Histogram, Pairs, Period, Profile
 from bench.output.figures import canvas
 from bench.output.figures.canvas import FAINT, INK, MUTED, NEUTRAL, Figure, short
-from bench.store.profile import Correlations, Histogram, Pairs, Period, Profile
 
 _MOST_BARS = 12
 

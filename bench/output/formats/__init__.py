@@ -2,7 +2,7 @@
 
 import importlib
 
-from bench.errors import BenchError, suggest
+from bench.core.errors import BenchError, suggest
 from bench.output.document import Document
 
 FORMATS = ("table", "markdown", "csv", "json", "latex")
