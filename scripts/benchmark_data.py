@@ -48,9 +48,9 @@ def write_table(path: Path, kind: str, n_rows: int) -> None:
 
 def product() -> Callable[[str], int]:
     """All that a run does before its first trial, the checksum and the profile included."""
-    from bench.data.profile import profile
-    from bench.data.split import prepare
-    from bench.data.table import load
+    from bench.preparing.profile import profile
+    from bench.preparing.split import prepare
+    from bench.preparing.table import load
     from bench.study.dataset import Dataset, Scaling
 
     def ready(file: str) -> int:

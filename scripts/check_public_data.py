@@ -18,7 +18,7 @@ from tabulate import tabulate
 
 from backends.models import Network
 from bench.analysis.summary import Row, summarise
-from bench.data.table import load
+from bench.preparing.table import load
 from bench.running.runner import run_study
 from bench.study.dataset import Dataset
 from bench.study.load import load_study

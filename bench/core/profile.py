@@ -18,7 +18,7 @@ class Target(Struct, frozen=True, kw_only=True):
     histogram: Histogram
 
 
-class Column(Struct, frozen=True, kw_only=True):
+class ColumnProfile(Struct, frozen=True, kw_only=True):
     name: str
     kind: Literal["number", "category", "date", "ignored"]
     missing: int
@@ -61,7 +61,7 @@ class Profile(Struct, frozen=True, kw_only=True, tag="profile"):
     n_dropped: int
     n_features: int
     target: Target
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnProfile, ...]
     warnings: tuple[str, ...] = ()
     caveat: str = ""
     credit: str = ""

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bench.data.profile import profile
-from bench.data.table import load
+from bench.preparing.profile import profile
+from bench.preparing.table import load
 from bench.study.dataset import Dataset
 
 

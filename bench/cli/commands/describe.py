@@ -23,9 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
-    from bench.data.description import description
-    from bench.data.profile import profile
-    from bench.data.table import load
+    from bench.output.description import description
+    from bench.preparing.profile import profile
+    from bench.preparing.table import load
     from bench.study.catalog import built_in_datasets, datasets_of
     from bench.study.load import load_study
 

@@ -1,1 +1,0 @@
-"""From a file to a table, a split and arrays."""

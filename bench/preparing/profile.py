@@ -1,0 +1,146 @@
+"""A table -> the summary that a run keeps of it."""
+
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from bench.core import profile as stored
+from bench.preparing import suspects
+from bench.preparing.features import Feature, weekday
+from bench.preparing.roles import Ignored
+from bench.preparing.table import Table
+from bench.reading.column import DAY_S, Column, Floats, sample
+
+_SAMPLE_ROWS = 50_000  # behind correlations and pairs
+_SUSPECT_ROWS = 5_000
+_CORRELATED, _PAIRED = 11, 4  # columns beside the target
+_TARGET_BINS, _PAIR_BINS = 30, 16
+_MOST_PERIODS = 600
+
+
+def profile(table: Table) -> stored.Profile:
+    y = table.target.values
+    low, first, median, third, high = np.quantile(y, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    rows = sample(table.n_rows, _SAMPLE_ROWS)
+    target = table.target.take(rows)
+    numbers = [f.column.take(rows) for f in table.features if f.column.kind == "number"]
+    numbers.sort(key=lambda column: -abs(_pearson(column.values, target.values) or 0))
+    return stored.Profile(
+        dataset=table.name,
+        checksum=table.checksum,
+        n_rows=table.n_rows,
+        n_dropped=table.n_dropped,
+        n_features=table.n_features,
+        target=stored.Target(
+            name=table.target.name,
+            mean=float(y.mean()),
+            std=float(y.std(ddof=1)),
+            quantiles=(low, first, median, third, high),
+            histogram=_histogram(y, _edges(y, _TARGET_BINS)),
+        ),
+        columns=tuple(map(_column, table.columns)),
+        warnings=(*table.warnings, *_suspicions(table)),
+        caveat=table.dataset.caveat,
+        credit=table.dataset.credit,
+        correlations=_correlations([target, *numbers[:_CORRELATED]]) if numbers else None,
+        pairs=_pairs([target, *numbers[:_PAIRED]]) if numbers else None,
+        periods=_periods(table.time, y) if table.time and table.time.kind == "date" else (),
+    )
+
+
+def _suspicions(table: Table) -> list[str]:
+    rows = sample(table.n_rows, _SUSPECT_ROWS)
+    target = table.target.take(rows)
+    columns = [feature.column.take(rows) for feature in table.features]
+    return [*suspects.sentinels([target, *columns]), *suspects.leaks(target, columns)]
+
+
+def _column(column: Feature | Ignored) -> stored.ColumnProfile:
+    if isinstance(column, Ignored):
+        return stored.ColumnProfile(
+            name=column.name,
+            kind="ignored",
+            missing=int(column.absent.sum()),
+            features=0,
+            treatment=column.reason,
+        )
+    kind = column.column.kind
+    return stored.ColumnProfile(
+        name=column.column.name,
+        kind="date" if kind == "clock" else kind,
+        missing=int(column.column.absent.sum()),
+        features=column.width,
+        treatment=column.treatment,
+    )
+
+
+def _pearson(a: Floats, b: Floats) -> float | None:
+    both = ~np.isnan(a + b)
+    a, b = a[both], b[both]
+    if len(a) < 3 or not np.ptp(a) or not np.ptp(b):
+        return None
+    a, b = (a - a.mean()) / np.ptp(a), (b - b.mean()) / np.ptp(b)
+    return round(float(np.mean(a * b) / (a.std() * b.std())), 3)
+
+
+def _correlations(columns: list[Column]) -> stored.Correlations:
+    return stored.Correlations(
+        names=tuple(column.name for column in columns),
+        matrix=tuple(tuple(_pearson(a.values, b.values) for b in columns) for a in columns),
+    )
+
+
+def _edges(values: Floats, bins: int) -> Floats:
+    values = values[~np.isnan(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
+    if np.array_equal(values, values.round()):
+        # Each bin gets equally many whole numbers, or the histogram would look like a comb.
+        step = np.ceil((high - low + 1) / bins)
+        edges: Floats = low - 0.5 + step * np.arange(np.ceil((high - low + 1) / step) + 1)
+        return edges
+    return np.linspace(low, high if high > low else low + 1, bins + 1)
+
+
+def _histogram(values: Floats, edges: Floats) -> stored.Histogram:
+    counts = np.histogram(values[~np.isnan(values)], edges)[0]
+    return stored.Histogram(edges=tuple(edges.tolist()), counts=tuple(counts.tolist()))
+
+
+def _pairs(columns: list[Column]) -> stored.Pairs:
+    binned = [(column.values, _edges(column.values, _PAIR_BINS)) for column in columns]
+    grids = (
+        np.histogram2d(a, b, bins=[a_edges, b_edges])[0].astype(int).tolist()
+        for (a, a_edges), (b, b_edges) in combinations(binned, 2)
+    )
+    return stored.Pairs(
+        names=tuple(column.name for column in columns),
+        histograms=tuple(_histogram(values, edges) for values, edges in binned),
+        counts=tuple(tuple(map(tuple, grid)) for grid in grids),
+    )
+
+
+def _periods(time: Column, y: Floats) -> tuple[stored.Period, ...]:
+    dated = ~time.absent
+    days, day_of_row = np.unique(time.values[dated] // DAY_S, return_inverse=True)
+    sums, counts = np.bincount(day_of_row, y[dated]), np.bincount(day_of_row)
+    months = days.astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    starts: dict[Literal["week", "month", "quarter"], np.ndarray] = {
+        "week": (days - weekday(days * DAY_S)).astype(np.int64).astype("datetime64[D]"),
+        "month": months,
+        "quarter": months - months.astype(np.int64) % 3,
+    }
+    periods = []
+    for unit, start_of_day in starts.items():
+        firsts, period = np.unique(start_of_day.astype("datetime64[D]"), return_inverse=True)
+        if 2 <= len(firsts) <= _MOST_PERIODS:
+            means = np.bincount(period, sums) / np.bincount(period, counts)
+            periods.append(
+                stored.Period(
+                    unit=unit,
+                    column=time.name,
+                    starts=tuple(map(str, firsts)),
+                    means=tuple(float(f"{mean:.6g}") for mean in means),
+                )
+            )
+    return tuple(periods)

@@ -1,0 +1,129 @@
+"""Warnings about columns that give the target away, or hide gaps behind a number."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bench.reading.column import Column, Floats
+
+_EXACT = 1e-4  # the share of the target's variance that a leak leaves unexplained
+_MOST_TERMS = 8
+_FEWEST_ROWS = 20
+_SENTINELS = (-99, -200, -999, -999.9, -9999, -99999, 9999, 99999, 999999)
+
+
+def leaks(target: Column, columns: Sequence[Column]) -> Iterator[str]:
+    y = target.values
+    if len(y) < _FEWEST_ROWS or not np.ptp(y):
+        return
+    alone = [column for column in columns if _determines(column, y)]
+    for column in alone:
+        yield _leak([column.name], "gives", target)
+    rest = [c for c in columns if all(c is not other for other in alone)]
+    numbers = [c for c in rest if c.kind == "number" and c.absent.mean() < 0.5]
+    # A sum is linear as it stands, and a product or a ratio in logarithms.
+    names = _terms({c.name: c.values for c in numbers}, y)
+    if not names and y.min() > 0:
+        logs = {c.name: np.log(c.values) for c in numbers if np.nanmin(c.values) > 0}
+        names = _terms(logs, np.log(y))
+    if names:
+        yield _leak(names, "together give" if len(names) > 1 else "gives", target)
+    for column in rest:
+        if (cut := _threshold(column, y)) is not None:
+            yield (
+                f'"{column.name}" tells exactly whether "{target.name}" is above {cut:g}. '
+                "If it is not known before the target is, leave it out with --drop."
+            )
+
+
+def sentinels(columns: Sequence[Column]) -> Iterator[str]:
+    """A round number that recurs far beyond all of a column's other values."""
+    found: dict[float, list[str]] = {}
+    for column in columns:
+        values = column.values[~column.absent]
+        if column.kind != "number" or not len(values):
+            continue
+        for end in {values.min(), values.max()}.intersection(_SENTINELS):
+            others = values[values != end]
+            if 0 < len(others) < len(values) - 1 and np.abs(others - end).min() > abs(end) / 2:
+                found.setdefault(end, []).append(column.name)
+    for value, names in found.items():
+        more = f" and {len(names) - 1} more columns" if len(names) > 1 else ""
+        yield (
+            f'{value:g} recurs in "{names[0]}"{more}, far from every other value. '
+            f"If it stands for no value, pass --missing={value:g}."
+        )
+
+
+def _leak(names: list[str], verb: str, target: Column) -> str:
+    listed = " and ".join(f'"{name}"' for name in names)
+    return (
+        f'{listed} {verb} the target "{target.name}" away, so every model will look better than '
+        f'it is. Unless that is meant, pass --drop "{",".join(names)}".'
+    )
+
+
+def _determines(column: Column, y: Floats) -> bool:
+    """Whether the target rises or falls with a number, or is fixed by a level."""
+    known = ~column.absent
+    x, y = column.values[known], y[known]
+    if len(x) < _FEWEST_ROWS or not np.ptp(y) or not np.ptp(x):
+        return False
+    if column.kind == "category":
+        counts = np.bincount(x)
+        means = np.bincount(x, y) / np.maximum(counts, 1)
+        return bool(
+            np.count_nonzero(counts) < len(x) / 3 and np.var(y - means[x]) < _EXACT * y.var()
+        )
+    return bool(1 - np.corrcoef(_ranks(x), _ranks(y))[0, 1] ** 2 < _EXACT)
+
+
+def _ranks(values: Floats) -> Floats:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[places]
+    return ranks
+
+
+def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
+    """The few columns of which the target is a linear function, if there are any."""
+    complete = np.ones(len(y), dtype=bool)
+    names = []
+    for name in sorted(columns, key=lambda name: np.isnan(columns[name]).sum()):
+        # Imputing would hide an exact relation, so rows with gaps go while enough remain.
+        if (narrowed := complete & ~np.isnan(columns[name])).sum() >= max(
+            _FEWEST_ROWS, len(y) / 10
+        ):
+            complete = narrowed
+            names.append(name)
+    if not names or not np.ptp(y[complete]):
+        return []
+    x, y = np.column_stack([columns[name][complete] for name in names]), y[complete]
+    x, y = (x - x.mean(0)) / np.maximum(x.std(0), 1e-300), (y - y.mean()) / y.std()
+
+    chosen: list[int] = []
+    rest, residual = x.copy(), y.copy()
+    while np.mean(residual**2) >= _EXACT:
+        norms = np.einsum("ij,ij->j", rest, rest)
+        gains = np.where(norms > 1e-9, (residual @ rest) ** 2 / np.maximum(norms, 1e-9), 0)
+        if len(chosen) >= min(_MOST_TERMS, len(y) // 5) or not gains.any():
+            return []
+        chosen.append(best := int(gains.argmax()))
+        direction = rest[:, best] / np.sqrt(norms[best])
+        residual -= direction * (direction @ residual)
+        rest -= np.outer(direction, direction @ rest)
+    weights = np.linalg.lstsq(x[:, chosen], y, rcond=None)[0]
+    needed = {names[i] for i, weight in zip(chosen, weights, strict=True) if weight**2 > _EXACT}
+    return [name for name in columns if name in needed]
+
+
+def _threshold(column: Column, y: Floats) -> float | None:
+    """The value of the target at which a two-valued column switches."""
+    known = ~column.absent
+    x, y = column.values[known], y[known]
+    if not len(x):
+        return None
+    low, high = y[x == x.min()], y[x == x.max()]
+    if len(low) + len(high) != len(y) or min(len(low), len(high)) < _FEWEST_ROWS:
+        return None
+    low, high = sorted([low, high], key=np.mean)
+    return float(low.max()) if low.max() < high.min() else None

@@ -1,0 +1,194 @@
+"""A sheet's cells -> numbers, dates or categories."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.core.errors import BenchError
+from bench.reading import dates
+from bench.reading.column import Column, Floats, Mask, Rows, sample
+from bench.reading.markers import MISSING, MISSING_NUMBER
+from bench.reading.numbers import Readings, read_numbers
+from bench.reading.sheet import Cells, Sheet, is_number, is_text, matching
+from bench.reading.words import Words, plain, words_of
+from bench.study.dataset import Dataset
+
+_MOSTLY = 0.8  # of a column's filled cells; the rest are stray words
+_PROBED_WORDS = 2000
+_LARGEST = 1e150  # its square is still finite
+
+
+class Parser:
+    """Interprets whole columns, but judges them by the `rows` in use."""
+
+    def __init__(self, sheet: Sheet, dataset: Dataset) -> None:
+        self._sheet, self._dataset = sheet, dataset
+        self._heads = [c[:_PROBED_WORDS] for c in sheet.columns.values() if is_text(c)]
+        listed = [marker for text in dataset.missing for marker in self._split(text)]
+        self._markers, self._marked_numbers = frozenset[str](), np.empty(0)
+        if listed:
+            markers = plain(pa.array(listed))
+            self._markers = frozenset(markers.to_pylist())
+            self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
+
+    def infer(self, name: str, rows: Rows | slice = slice(None)) -> Column:
+        cells = self._sheet.columns[name]
+        if is_text(cells):
+            words = words_of(cells, rows)
+            column = (
+                self._numbers(name, words)
+                or self._dates(name, words)
+                or words.levels(name, words.among(MISSING | self._markers))
+            )
+        else:
+            column = self._typed(name, cells)
+        if (
+            column.kind == "number"
+            and (days := dates.from_numbers(name, column.values)) is not None
+        ):
+            return replace(column, kind="date", values=days)
+        return self._finite(column, rows)
+
+    def number(self, name: str, rows: Rows | slice = slice(None), *, remedy: str) -> Column:
+        cells = self._sheet.columns[name]
+        if is_number(cells):
+            return self._finite(self._typed(name, cells), rows)
+        if not is_text(cells):
+            raise BenchError(f"{self._place(name)} holds dates, not numbers. {remedy}.")
+        words = words_of(cells, rows)
+        if column := self._numbers(name, words, forced=True):
+            return self._finite(column, rows)
+        text = ~read_numbers(words.plain).valid & ~words.among(MISSING_NUMBER | self._markers)
+        examples = ", ".join(f'"{word}"' for word in words.examples(text))
+        raise BenchError(
+            f"{self._place(name)} holds text, such as {examples}, not numbers. "
+            f"{remedy}, or list the words that stand for no value in --missing."
+        )
+
+    def category(self, name: str) -> Column:
+        """Never fails, whatever the cells hold."""
+        cells = self._sheet.columns[name]
+        if not is_text(cells):
+            return self._typed(name, cells).as_category()
+        words = words_of(cells, slice(None))
+        marked = words.among(MISSING | self._markers)
+        if (read_numbers(words.plain[:_PROBED_WORDS]).valid | marked[:_PROBED_WORDS]).all():
+            readings = read_numbers(words.plain)
+            if (readings.valid | marked).all():  # so that 1.0 is 1, and 10 comes after 9
+                values = self._unmarked(np.where(marked, np.nan, readings.values(".")))
+                return Column(name, "number", values[words.of_row]).as_category()
+        return words.levels(name, marked)
+
+    def absent(self, name: str) -> Mask:
+        cells = self._sheet.columns[name]
+        return (self.category(name) if is_text(cells) else self._typed(name, cells)).absent
+
+    def _typed(self, name: str, cells: Cells) -> Column:
+        if is_number(cells):
+            return Column(name, "number", self._unmarked(np.asarray(cells, dtype=np.float64)))
+        return Column(name, "date", dates.seconds(cells))
+
+    def _numbers(self, name: str, words: Words, *, forced: bool = False) -> Column | None:
+        marked = words.among(MISSING_NUMBER | self._markers)
+        probed = sample(len(marked), _PROBED_WORDS)
+        if len(marked) > _PROBED_WORDS and not read_numbers(words.plain.take(probed)).valid.any():
+            return None
+        readings = read_numbers(words.plain)
+        valid, stray = readings.valid & ~marked, ~readings.valid & ~marked
+        if not _are_numbers(words.counts[valid], words.counts[stray], forced=forced):
+            return None
+        if len(readings.currencies) > 1:
+            raise BenchError(
+                f"{self._place(name)} mixes currencies: {' and '.join(readings.currencies)}. "
+                "Convert them to one."
+            )
+        values = np.where(valid, readings.values(self._mark(name, words, readings, valid)), np.nan)
+        return words.measures(name, "number", self._unmarked(values), stray)
+
+    def _mark(self, name: str, words: Words, readings: Readings, valid: Mask) -> str:
+        doubtful = readings.ambiguous & valid
+        if not doubtful.any():
+            return "."
+        if mark := self._dataset.decimal or readings.mark or self._sheet_mark:
+            return mark
+        # 1.234 is a decimal except where semicolons hint otherwise, and $1,234 is not one.
+        commas = matching(readings.digits, ",")
+        pointed = not commas.any() and self._sheet.separator != ";"
+        if pointed or (readings.currencies in (("$",), ("£",)) and commas[doubtful].all()):
+            return "."
+        first = int(doubtful.argmax())
+        raise BenchError(
+            f'{self._place(name)} has numbers such as "{words.written[first]}", which may be '
+            f"{readings.point[first]:g} or {readings.comma[first]:g}. "
+            "Pass --decimal . for the first or --decimal , for the second."
+        )
+
+    @cached_property
+    def _sheet_mark(self) -> str | None:
+        """The decimal mark that the other columns agree on."""
+        columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
+        marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
+        marks = (marks | {self._sheet.decimal}) - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def _dates(self, name: str, words: Words) -> Column | None:
+        marked = words.among(MISSING_NUMBER | self._markers)
+        filled = np.where(marked, 0, words.counts)
+        enough = max(1, _MOSTLY * filled.sum())
+        kind: Literal["date", "clock"] = "date"
+        values = np.full(len(filled), np.nan)
+        if filled[matching(words.plain, dates.DATE)].sum() >= enough:
+            values = dates.read_dates(words.plain, self._dataset.day_first, self._place(name))
+        if filled[~np.isnan(values)].sum() < enough:
+            kind, values = "clock", dates.read_clocks(words.plain)
+        if filled[~np.isnan(values)].sum() < enough:
+            return None
+        values[marked] = np.nan
+        return words.measures(name, kind, values, np.isnan(values) & ~marked)
+
+    def _unmarked(self, values: Floats) -> Floats:
+        if len(self._marked_numbers):
+            return np.where(np.isin(values, self._marked_numbers), np.nan, values)
+        return values
+
+    def _split(self, markers: str) -> list[str]:
+        """-200,0 is one marker in a file that writes it so, and two otherwise."""
+        whole = "," in markers and any(pc.any(pc.equal(h, markers)).as_py() for h in self._heads)
+        # A column of plain numbers keeps no text to look in.
+        whole |= self._sheet.decimal == "," and markers.count(",") == 1 and markers.endswith(",0")
+        return [markers] if whole else markers.split(",")
+
+    def _finite(self, column: Column, rows: Rows | slice) -> Column:
+        if column.kind == "number" and (huge := np.abs(column.values[rows]) > _LARGEST).any():
+            row = np.arange(len(column.values))[rows][huge.argmax()]
+            value = column.values[row]
+            what = "an infinite value" if np.isinf(value) else f"the impossibly large {value:g}"
+            marker = "inf,-inf" if np.isinf(value) else value
+            raise BenchError(
+                f"{self._place(column.name)} has {what} in data row {row + 1:,}. "
+                f"Correct it, or read it as missing with --missing={marker}."
+            )
+        return column
+
+    def _place(self, name: str) -> str:
+        return f'Column "{name}" of {self._sheet.label}'
+
+
+def _are_numbers(numbers: Rows, strays: Rows, *, forced: bool) -> bool:
+    """Judged by how many rows hold each distinct number, and each distinct other word."""
+    n_numbers, n_strays = numbers.sum(), strays.sum()
+    if not n_strays:
+        return forced or bool(n_numbers)
+    share = n_numbers / (n_numbers + n_strays)
+    distinct = np.count_nonzero(numbers)
+    if distinct > 20 and np.count_nonzero(strays) <= 2:  # measurements, and "below limit"
+        return True
+    if forced:
+        return bool(share >= 0.5)
+    # In 1, 2, 3, "4+" and in 0, "yes" the word is one more level.
+    is_level = distinct < 2 or (distinct <= 10 and strays.max() >= max(5, 0.05 * n_numbers))
+    return bool(share >= _MOSTLY) and not is_level

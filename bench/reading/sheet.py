@@ -1,0 +1,116 @@
+"""What a reader gives: named columns whose text has not been interpreted."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.core.errors import BenchError
+from bench.reading.column import Mask
+from bench.reading.names import find
+
+Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
+    label: str  # for messages
+    columns: dict[str, Cells]
+    reading: str = ""  # what the reader made of the file, in words
+    separator: str | None = None  # of a text file
+    decimal: str | None = None  # the mark that its columns of plain numbers were read with
+    categorical: frozenset[str] = frozenset()  # as the format itself declares
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def release(self, name: str) -> None:
+        """Forget a column. Arrow would keep its memory from NumPy, which needs it next."""
+        if self.columns.pop(name).nbytes > 1e6:
+            pa.default_memory_pool().release_unused()
+
+
+def is_number(cells: Cells) -> bool:
+    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
+
+
+def is_text(cells: Cells) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
+def matching(cells: Cells, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
+
+
+def as_text(value: object) -> str | None:
+    """A cell of a column of mixed types, written so that no decimal mark can change it."""
+    if value is None:
+        return None
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        return str(int(number)) if number.is_integer() else f"{number:.16e}"
+    return str(value)
+
+
+def from_values(values: Sequence[object]) -> Cells:
+    if all(value is None or type(value) in (int, float) for value in values):
+        return pa.array([None if v is None else float(str(v)) for v in values], pa.float64())
+    return pa.array([as_text(value) for value in values], pa.string())
+
+
+def from_arrow(cells: Cells) -> Cells:
+    """Any Arrow type as one of the three that a sheet holds."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return from_arrow(cells.cast(kind.value_type))
+    if is_number(cells):
+        return cells
+    if pa.types.is_timestamp(kind):
+        return pc.local_timestamp(cells) if kind.tz else cells
+    if pa.types.is_date(kind):
+        return cells.cast(pa.timestamp("s"))
+    if pa.types.is_duration(kind):
+        return from_values([None if v is None else v.total_seconds() for v in cells.to_pylist()])
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.string()).cast(pa.float64())  # the direct cast can be a digit off
+    try:
+        return cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, structs, bytes
+        return from_values(cells.to_pylist())
+
+
+def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
+    """A test file's rows below the others, so that one reading of a column serves both."""
+    names, optional = list(second.columns), set(optional)
+    columns = {}
+    for name, upper in first.columns.items():
+        try:
+            lower = second.columns[find(name, names, second.label)]
+        except BenchError:
+            if name not in optional:
+                raise
+            lower = pa.nulls(second.n_rows, upper.type)
+        parts = [upper, lower]
+        if upper.type != lower.type and all(map(is_number, parts)):
+            parts = [part.cast(pa.float64(), safe=False) for part in parts]
+        elif upper.type != lower.type:
+            parts = [
+                part if is_text(part) else pa.array(map(as_text, part.to_pylist()), pa.string())
+                for part in parts
+            ]
+        columns[name] = pa.chunked_array([c for p in parts for c in getattr(p, "chunks", [p])])
+    return Sheet(
+        label=first.label,
+        reading=first.reading,
+        columns=columns,
+        separator=first.separator if second.separator != ";" else ";",
+        decimal=first.decimal if second.decimal in (None, first.decimal) else None,
+        categorical=first.categorical,
+        warnings=first.warnings + second.warnings,
+    )

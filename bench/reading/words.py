@@ -1,0 +1,59 @@
+"""A text column as its distinct words, so that each is interpreted once."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.reading.column import Column, Floats, Mask, Rows
+from bench.reading.sheet import Cells
+
+
+@dataclass(frozen=True)
+class Words:
+    written: Cells
+    plain: Cells
+    of_row: Rows
+    counts: Rows  # among the rows in use
+
+    def among(self, markers: frozenset[str]) -> Mask:
+        return np.asarray(pc.is_in(self.plain, pa.array(markers)))
+
+    def examples(self, chosen: Mask) -> tuple[str, ...]:
+        return tuple(word[:30] for word in self.written.filter(pa.array(chosen))[:3].to_pylist())
+
+    def measures(
+        self, name: str, kind: Literal["number", "date", "clock"], values: Floats, stray: Mask
+    ) -> Column:
+        """The column in which each word stands for its place in `values`."""
+        examples = self.examples(stray & (self.counts > 0))
+        return Column(name, kind, values[self.of_row], examples, int(self.counts[stray].sum()))
+
+    def levels(self, name: str, missing: Mask) -> Column:
+        # "Yes" is "yes", but in one-letter codes the case is part of the code.
+        letter = pc.equal(pc.utf8_length(self.plain), 1)
+        labels = pc.if_else(letter, pc.utf8_trim_whitespace(self.written), self.plain)
+        codes = np.where(missing, 0, np.asarray(pc.rank(labels, tiebreaker="dense")))
+        # Renumbered without the markers, so that their spelling does not change the checksum.
+        taken = np.bincount(codes.astype(np.intp)) > 0
+        taken[0] = False
+        return Column(name, "category", np.cumsum(taken, dtype=np.int32)[codes][self.of_row])
+
+
+def words_of(cells: Cells, rows: Rows | slice) -> Words:
+    encoded = pc.dictionary_encode(cells.fill_null(""))
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    of_row = np.asarray(encoded.indices)
+    counts = np.bincount(of_row[rows], minlength=len(encoded.dictionary))
+    return Words(encoded.dictionary, plain(encoded.dictionary), of_row, counts)
+
+
+def plain(words: Cells) -> Cells:
+    """Trimmed, in lower case and in Unicode's compatibility form."""
+    if not pc.all(pc.string_is_ascii(words)).as_py():
+        words = pc.utf8_normalize(words, "NFKC")
+        words = pc.replace_substring_regex(words, r"\p{Cf}", "")  # zero-width marks
+    return pc.utf8_lower(pc.utf8_trim_whitespace(words))
