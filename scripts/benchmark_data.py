@@ -48,10 +48,11 @@ def write_table(path: Path, kind: str, n_rows: int) -> None:
 
 def product() -> Callable[[str], int]:
     """All that a run does before its first trial, the checksum and the profile included."""
+    from bench.core.scaling import Scaling
     from bench.preparing.profile import profile
     from bench.preparing.split import prepare
     from bench.preparing.table import load
-    from bench.study.dataset import Dataset, Scaling
+    from bench.study.dataset import Dataset
 
     def ready(file: str) -> int:
         table = load("large", Dataset(file=file, target="y"))

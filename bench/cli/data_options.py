@@ -17,6 +17,7 @@ DATA_FLAGS = (
     "test_file",
     "split",
     "time_column",
+    "group",
     "split_seed",
     "sheet",
     "encoding",
@@ -46,6 +47,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     add("--test-data", dest="test_file", metavar="FILE", help="test rows, instead of a split")
     add("--split", choices=("random", "time"), help="time tests on the latest rows")
     add("--time-column", metavar="COLUMN", help="default: the table's only date")
+    add("--group", metavar="COLUMN", help="rows with one value stay on one side of every split")
     add("--split-seed", type=int, metavar="N", help="test on the same rows in every trial")
 
     add = parser.add_argument_group(

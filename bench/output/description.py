@@ -26,12 +26,13 @@ def description(table: Table, profile: Profile) -> Document:
 
 def _overview(table: Table, profile: Profile) -> Section:
     dataset, sizes = table.dataset, table.sizes
-    if dataset.test_file is not None:
+    if len(table.origins) > 1:
         test = "from the test file"
     elif dataset.split == "time" and table.time:
         test = f'the latest by "{table.time.name}"'
     else:
         test = "drawn by each seed" if dataset.split_seed is None else "the same for every seed"
+    together = f'Rows with one "{table.group.name}"' if table.group else "Copies of a row"
     dropped = f", and {profile.n_dropped:,} more without a target" if profile.n_dropped else ""
     notes = (
         dataset.description and f"{dataset.description}.",
@@ -40,6 +41,7 @@ def _overview(table: Table, profile: Profile) -> Section:
         f"Checksum: {profile.checksum}.",
         f"Split: {sizes.train:,} training, {sizes.validation:,} validation and {sizes.test:,} "
         f"test rows, {test}.",
+        "" if table.holdout.groups is None else f"{together} stay on one side.",
         profile.caveat,
         profile.credit and f"Source: {profile.credit}.",
     )

@@ -73,6 +73,8 @@ def feature(column: Column, known: slice, *, max_levels: int, log: float | None)
         return Feature(column, log=log)
     if column.kind == "clock":
         return Feature(column, calendar=("time of day",))
+    if column.kind == "clock or duration":
+        return Feature(column, calendar=("length", "time of day"))
     if column.kind == "date":
         return Feature(column, calendar=_calendar_parts(values[~np.isnan(values)]))
     counts = np.bincount(values)
@@ -107,6 +109,8 @@ def _calendar(seconds: Floats, parts: tuple[str, ...]) -> Iterator[Floats]:
     for part in parts:
         if part == "trend":
             yield (seconds - 946_684_800) / _YEAR_S  # years since 2000
+        elif part == "length":
+            yield seconds / 3600
         elif part == "weekend":
             yield weekday(seconds) // 5
         else:

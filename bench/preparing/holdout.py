@@ -1,4 +1,4 @@
-"""How many rows go to each part of a split, and which test rows no seed may change."""
+"""Which rows a seed trains, validates and tests on."""
 
 import math
 from dataclasses import dataclass
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.core.errors import BenchError
+from bench.preparing.copies import find_copies
+from bench.preparing.roles import Roles
 from bench.reading.column import Column, Rows
 from bench.study.dataset import Dataset
-
-FEWEST_ROWS = 10
-_FEWEST_TRAINING_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -20,19 +19,98 @@ class Sizes:
     test: int
 
 
-def fixed_test_rows(
-    label: str, dataset: Dataset, n_rows: int, n_known: int, time: Column | None
-) -> Rows | None:
-    """None where each seed draws its own. The rows after `n_known` are a test file's."""
-    n_test = _share(dataset.test_size, n_rows)
-    if dataset.test_file is not None:
-        if n_known == n_rows:
+@dataclass(frozen=True)
+class Holdout:
+    sizes: Sizes  # whole groups may not add up to exactly these
+    test_rows: Rows | None  # None where each seed draws its own
+    groups: Rows | None  # each row's, where some rows must stay together
+
+    def rows(self, seed: int) -> tuple[Rows, Rows, Rows]:
+        """The training, validation and test rows."""
+        # Unlike `default_rng`, RandomState gives the same numbers in every release of NumPy.
+        random, sizes = np.random.RandomState(seed), self.sizes
+        everything = np.arange(sizes.train + sizes.validation + sizes.test)
+        if self.test_rows is not None:
+            test, rest = self.test_rows, random.permutation(np.delete(everything, self.test_rows))
+        else:
+            shuffled = random.permutation(everything)
+            test, rest = _part(shuffled, sizes.test, self.groups, spared=1 + bool(sizes.validation))
+            rest = rest[::-1]
+        validation, train = _part(rest[::-1], sizes.validation, self.groups, spared=1)
+        return train[::-1], validation[::-1], test
+
+
+def holdout_of(roles: Roles, dataset: Dataset, label: str) -> Holdout:
+    n_rows, groups = roles.n_rows, None
+    if roles.group is not None:
+        groups = _groups(roles.group, dataset, label)
+    test_rows = _fixed_test_rows(roles, groups, dataset, label)
+    if roles.group is None and test_rows is None and not dataset.built_in:
+        groups = find_copies(roles.target, [feature.column for feature in roles.features])
+    if roles.group and groups is not None and test_rows is not None:
+        others = np.delete(groups, test_rows)
+        if shared := len(np.intersect1d(groups[test_rows], others)):
             raise BenchError(
-                f"{dataset.test_file} has no row with a target, so nothing to test on."
+                f'{shared:,} values of "{roles.group.name}" are in both the test rows and the '
+                f"other rows of {label}. Leave out --group, or let it draw the test rows."
             )
-        return np.arange(n_known, n_rows)
+        if dataset.validation_size and not np.ptp(others):
+            raise BenchError(f"{label} has one group to train on. Pass --validation-size 0.")
+    test = math.ceil(dataset.test_size * n_rows) if test_rows is None else len(test_rows)
+    validation = math.ceil(dataset.validation_size * (n_rows - test))
+    if (train := n_rows - test - validation) < 2:
+        raise BenchError(
+            f"{label} has too few rows: of {n_rows:,}, the split leaves {train} to train on. "
+            "Lower --test-size or --validation-size."
+        )
+    return Holdout(Sizes(train, validation, test), test_rows, groups)
+
+
+def _groups(column: Column, dataset: Dataset, label: str) -> Rows | None:
+    """Each row's group as the place of its first row. A row without a value is on its own."""
+    _, firsts, places = np.unique(column.values, return_index=True, return_inverse=True)
+    groups = np.where(column.absent, np.arange(len(places)), firsts[places])
+    if (found := len(np.unique(groups))) < (needed := 2 + bool(dataset.validation_size)):
+        raise BenchError(
+            f'"{column.name}" of {label} has too few values to split by: {found}, where --group '
+            f"needs {needed}. Choose another column."
+        )
+    return groups if found < len(groups) else None
+
+
+def _part(shuffled: Rows, size: int, groups: Rows | None, *, spared: int) -> tuple[Rows, Rows]:
+    """About `size` rows in whole groups, and the others, of which `spared` groups must remain."""
+    if groups is None or not size:
+        return shuffled[:size], shuffled[size:]
+    _, group_of_row, counts = np.unique(groups[shuffled], return_inverse=True, return_counts=True)
+    # Not in order of first appearance, which would favour large groups.
+    order = np.random.RandomState(shuffled[:64]).permutation(len(counts))[:-spared]
+    totals = np.cumsum(counts[order])
+    # Smaller groups fill the gap if they can, since arrays of a new size cost a new compilation.
+    chosen, later = np.split(order, [np.searchsorted(totals, size, side="right")])
+    gap = size - counts[chosen].sum()
+    while len(later := later[counts[later] <= gap]):
+        chosen, gap, later = np.append(chosen, later[0]), gap - counts[later[0]], later[1:]
+    if gap:
+        chosen = order[: 1 + np.abs(totals - size).argmin()]
+    taken = np.isin(group_of_row, chosen)
+    return shuffled[taken], shuffled[~taken]
+
+
+def _fixed_test_rows(
+    roles: Roles, groups: Rows | None, dataset: Dataset, label: str
+) -> Rows | None:
+    n_rows, time = roles.n_rows, roles.time
+    n_test = math.ceil(dataset.test_size * n_rows)
+    if len(roles.origins) > 1:
+        if dataset.split == "time" or dataset.split_seed is not None:
+            raise BenchError("The test data give the test rows: leave out split and split_seed.")
+        if roles.n_known == n_rows:
+            raise BenchError(f"No row of {roles.origins[1].label} has a target to test on.")
+        return np.arange(roles.n_known, n_rows)
     if dataset.split_seed is not None:  # as scikit-learn's `train_test_split` draws them
-        return np.random.RandomState(dataset.split_seed).permutation(n_rows)[:n_test]
+        shuffled = np.random.RandomState(dataset.split_seed).permutation(n_rows)
+        return _part(shuffled, n_test, groups, spared=1 + bool(dataset.validation_size))[0]
     if dataset.split == "random":
         return None
     if time is None:
@@ -54,18 +132,3 @@ def fixed_test_rows(
         raise BenchError(f'{label} cannot be split by time: "{time.name}" has only one value.')
     later = n_rows - np.cumsum(counts)[:-1]
     return np.flatnonzero(time.values > moments[np.abs(later - n_test).argmin()])
-
-
-def sizes(label: str, dataset: Dataset, n_rows: int, test_rows: Rows | None) -> Sizes:
-    test = _share(dataset.test_size, n_rows) if test_rows is None else len(test_rows)
-    validation = _share(dataset.validation_size, n_rows - test)
-    if (train := n_rows - test - validation) < _FEWEST_TRAINING_ROWS:
-        raise BenchError(
-            f"{label} has too few rows: of {n_rows:,}, the split leaves {train} to train on. "
-            "Lower --test-size or --validation-size."
-        )
-    return Sizes(train, validation, test)
-
-
-def _share(fraction: float, n_rows: int) -> int:
-    return math.ceil(fraction * n_rows)

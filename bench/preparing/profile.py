@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.core import profile as stored
 from bench.preparing import suspects
+from bench.preparing.blame import wild_cells
 from bench.preparing.features import Feature, weekday
 from bench.preparing.roles import Ignored
 from bench.preparing.table import Table
@@ -53,7 +54,8 @@ def _suspicions(table: Table) -> list[str]:
     rows = sample(table.n_rows, _SUSPECT_ROWS)
     target = table.target.take(rows)
     columns = [feature.column.take(rows) for feature in table.features]
-    return [*suspects.sentinels([target, *columns]), *suspects.leaks(target, columns)]
+    leaks = suspects.leaks(target, columns, by_rank=not table.dataset.built_in)
+    return [*suspects.sentinels([target, *columns]), *wild_cells(table), *leaks]
 
 
 def _column(column: Feature | Ignored) -> stored.ColumnProfile:
@@ -68,7 +70,7 @@ def _column(column: Feature | Ignored) -> stored.ColumnProfile:
     kind = column.column.kind
     return stored.ColumnProfile(
         name=column.column.name,
-        kind="date" if kind == "clock" else kind,
+        kind=kind if kind == "number" or kind == "category" else "date",
         missing=int(column.column.absent.sum()),
         features=column.width,
         treatment=column.treatment,

@@ -4,17 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from backends.frames import Frame
 from bench.core.errors import BenchError
 from bench.preparing import unusable
 from bench.preparing.features import Feature, feature
+from bench.preparing.frames import frame_column, frame_rows
 from bench.preparing.target import check_target, find_target, usable_rows
 from bench.reading.column import Column, Mask, Rows
 from bench.reading.names import find, find_all
 from bench.reading.parsing import Parser
-from bench.reading.sheet import Sheet
+from bench.reading.sheet import Origin, Sheet, locate
 from bench.study.dataset import Dataset
 
 _DROPPED = "dropped on request"
+_GROUP = "groups the rows for the split"
 _NAMED = 8  # columns in one sentence
 
 
@@ -30,17 +33,54 @@ class Ignored:
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
+    """The rows that have a target, and what each column is for."""
+
     target: Column
-    columns: tuple[Feature | Ignored, ...]
+    columns: tuple[Feature | Ignored, ...]  # in the file's order, without the target
     time: Column | None
-    n_known: int  # the rows that are not a test file's come first
+    group: Column | None
+    frame: Frame | None  # the columns as read, if they were asked for
+    origins: tuple[Origin, ...]
+    sheet_rows: Rows  # each row's place among those of `origins`
     n_dropped: int
     warnings: tuple[str, ...]
 
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(column for column in self.columns if isinstance(column, Feature))
 
-def assign(sheet: Sheet, dataset: Dataset, n_own_rows: int) -> Roles:
+    @property
+    def n_features(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.sheet_rows)
+
+    @property
+    def n_known(self) -> int:
+        """The number of rows before those of a test file."""
+        return int(np.searchsorted(self.sheet_rows, len(self.origins[0].numbers)))
+
+    def locate(self, row: int) -> str:
+        return locate(self.origins, self.sheet_rows[row])
+
+    def take(self, rows: Rows) -> "Roles":
+        return replace(
+            self,
+            target=self.target.take(rows),
+            columns=tuple(column.take(rows) for column in self.columns),
+            time=self.time and self.time.take(rows),
+            group=self.group and self.group.take(rows),
+            frame=self.frame and frame_rows(self.frame, rows),
+            sheet_rows=self.sheet_rows[rows],
+        )
+
+
+def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
     """Empties the sheet as it goes, so that a large table is not held twice."""
     label, names, n_rows = sheet.label, list(sheet.columns), sheet.n_rows
+    n_own_rows = len(sheet.origins[0].numbers)
     target_name = find_target(dataset.target, names, label)
     dataset = _with_exact_names(dataset, target_name, names, label)
     parser = Parser(sheet, dataset)
@@ -53,20 +93,29 @@ def assign(sheet: Sheet, dataset: Dataset, n_own_rows: int) -> Roles:
     check_target(target.take(known), label)
     _check_log(target, dataset.log_target, "log_target", label)
     time = None if dataset.time_column is None else parser.infer(dataset.time_column).take(rows)
+    group = None if dataset.group is None else parser.category(dataset.group).take(rows)
+    as_read = []
 
     def role(name: str) -> Feature | Ignored:
+        if group and name == group.name:
+            return Ignored(name, _GROUP, group.absent)
+        declared = False
         if name in dataset.drop:
             return Ignored(name, _DROPPED, parser.absent(name)[rows])
         if name in dataset.numeric or name in dataset.log_columns:
             whole = parser.number(name, rows, remedy="Take it out of --numeric and log_columns")
         elif name in dataset.categorical or name in sheet.categorical:
-            whole = parser.category(name)
+            whole, declared = parser.category(name), True
         else:
             whole = parser.infer(name, rows)
         column = whole.take(rows)
+        if keep_columns:
+            as_read.append(
+                frame_column(column, sheet.columns[name].take(usable), declared=declared)
+            )
         reason = unusable.why_uninformative(column.take(known))
-        # The only number of a table is its x, even if it counts 1, 2, 3.
-        only = column.kind == "number" and len(names) - len(set(dataset.drop)) == 2
+        # A table's only feature is kept even if it counts 1, 2, 3 like a row number.
+        only = column.kind == "number" and len({*names} - {*dataset.drop, dataset.group}) == 2
         if not (reason or only or name in (*dataset.categorical, *dataset.numeric)):
             # Rows without a target count here: they fill the gaps in a row number.
             reason = unusable.why_identifier(whole.take(slice(n_own_rows)), first=name == names[0])
@@ -99,7 +148,10 @@ def assign(sheet: Sheet, dataset: Dataset, n_own_rows: int) -> Roles:
         target=target,
         columns=tuple(columns),
         time=time,
-        n_known=known.stop,
+        group=group,
+        frame=Frame(tuple(as_read)) if keep_columns else None,
+        origins=sheet.origins,
+        sheet_rows=usable,
         n_dropped=n_rows - len(usable),
         warnings=tuple(filter(None, (*sheet.warnings, *notes, *strays, left_out))),
     )
@@ -113,6 +165,12 @@ def _with_exact_names(dataset: Dataset, target: str, names: list[str], label: st
     for listed, flag in ((drop, "--drop"), (categorical, "--categorical"), (logged, "log_columns")):
         if target in listed:
             raise BenchError(f'"{target}" is the target, so take it out of {flag}.')
+    time, group = (
+        None if name is None else find(name, names, label)
+        for name in (dataset.time_column, dataset.group)
+    )
+    if group == target:
+        raise BenchError(f'"{target}" is the target, so choose another column for --group.')
     if both := set(categorical) & {*numeric, *logged}:
         raise BenchError(f'"{min(both)}" cannot be a number as well: take it out of --categorical.')
     return replace(
@@ -121,9 +179,8 @@ def _with_exact_names(dataset: Dataset, target: str, names: list[str], label: st
         categorical=categorical,
         numeric=numeric,
         log_columns=logged,
-        time_column=None
-        if dataset.time_column is None
-        else find(dataset.time_column, names, label),
+        time_column=time,
+        group=group,
     )
 
 
@@ -142,7 +199,7 @@ def _strays(column: Column) -> str:
 
 
 def _left_out(ignored: list[Ignored]) -> str:
-    items = [f'"{c.name}" ({c.reason})' for c in ignored if c.reason != _DROPPED]
+    items = [f'"{c.name}" ({c.reason})' for c in ignored if c.reason not in (_DROPPED, _GROUP)]
     more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
     noun = "column" if len(items) == 1 else "columns"
     return f"Left out the {noun} {', '.join(items[:_NAMED])}{more}." if items else ""

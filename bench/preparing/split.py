@@ -1,28 +1,33 @@
-"""A table and a seed -> the arrays that a backend trains on."""
+"""A table and a seed -> the arrays or frames that a model trains on."""
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from backends.frames import Frame
 from bench.core.scaling import Scaling
+from bench.preparing.frames import frame_rows
+from bench.preparing.outliers import clip_wild
 from bench.preparing.table import Table
 from bench.reading.column import Floats, Rows
+from bench.reading.memory import reporting_exhaustion
 
 # Dividing a rare level's input by its own deviation would turn each of its rows into an outlier.
 _LEAST_LEVEL_STD = 0.1
 
+Inputs = TypeVar("Inputs", Floats, Frame)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Split:
-    """Everything is scaled but `y_test`, which is in the target's own units."""
-
-    x_train: Floats
-    y_train: Floats
-    x_validation: Floats
-    y_validation: Floats
-    x_test: Floats
-    y_test: Floats
+class Split(Generic[Inputs]):
+    x_fit: Inputs  # the training rows, then the validation rows
+    y_fit: Floats
+    n_train: int
+    x_test: Inputs
+    y_test: Floats  # in the target's own units
+    test_rows: Rows  # their places in the table
     offset: float = 0.0
     scale: float = 1.0
     log: float | None = None
@@ -34,60 +39,64 @@ class Split:
             return values if self.log is None else np.exp(values) - self.log
 
 
-def prepare(table: Table, scaling: Scaling, seed: int) -> Split:
-    order = row_order(table, seed)
-    n_train = table.sizes.train
-    n_fitted = n_train + table.sizes.validation
-    x = _inputs(table, order, standardise=scaling.features == "standard")
+def prepare(table: Table, scaling: Scaling, seed: int) -> Split[Floats]:
+    train, validation, test = table.holdout.rows(seed)
+    fitted = np.concatenate([train, validation])
+    with reporting_exhaustion(table.name):
+        x = _inputs(table, np.concatenate([fitted, test]), len(train), scaling)
 
-    own = table.target.values[order]
-    log = table.dataset.log_target
-    y = own[:n_fitted] if log is None else np.log(log + own[:n_fitted])
-    seen = y[:n_train]
+    y, log = table.target.values[fitted], table.dataset.log_target
+    y = y if log is None else np.log(log + y)
+    seen = y[: len(train)]
     offset, scale = 0.0, 1.0
     if scaling.target == "standard":
         offset, scale = seen.mean(), seen.std() if np.ptp(seen) else 1.0
     elif scaling.target == "minmax":
         offset, scale = seen.min(), np.ptp(seen) or 1.0
-    y = (y - offset) / scale
     return Split(
-        x_train=x[:n_train],
-        y_train=y[:n_train],
-        x_validation=x[n_train:n_fitted],
-        y_validation=y[n_train:],
-        x_test=x[n_fitted:],
-        y_test=own[n_fitted:],
+        x_fit=x[: len(fitted)],
+        y_fit=(y - offset) / scale,
+        n_train=len(train),
+        x_test=x[len(fitted) :],
+        y_test=table.target.values[test],
+        test_rows=test,
         offset=float(offset),
         scale=float(scale),
         log=log,
     )
 
 
-def row_order(table: Table, seed: int) -> Rows:
-    """The training rows, then the validation rows, then the test rows."""
-    # Unlike `default_rng`, RandomState gives the same numbers in every release of NumPy.
-    random = np.random.RandomState(seed)
-    if table.test_rows is None:
-        test, rest = np.split(random.permutation(table.n_rows), [table.sizes.test])
-        return np.concatenate([rest[::-1], test])
-    is_test = np.zeros(table.n_rows, dtype=bool)
-    is_test[table.test_rows] = True
-    return np.concatenate([random.permutation(np.flatnonzero(~is_test)), table.test_rows])
+def as_frames(table: Table, seed: int) -> Split[Frame]:
+    """The rows that `prepare` gives for this seed, with nothing imputed, encoded or scaled."""
+    if table.frame is None:
+        raise ValueError("as_frames needs a table that was loaded with keep_columns=True")
+    train, validation, test = table.holdout.rows(seed)
+    fitted = np.concatenate([train, validation])
+    return Split(
+        x_fit=frame_rows(table.frame, fitted),
+        y_fit=table.target.values[fitted],
+        n_train=len(train),
+        x_test=frame_rows(table.frame, test),
+        y_test=table.target.values[test],
+        test_rows=test,
+    )
 
 
-def _inputs(table: Table, order: Rows, *, standardise: bool) -> Floats:
-    n_train = table.sizes.train
+def _inputs(table: Table, order: Rows, n_train: int, scaling: Scaling) -> Floats:
     x = np.empty((table.n_rows, table.n_features))
     places = iter(range(table.n_features))
+    standardise = scaling.features != "none"
     for feature in table.features:
-        least_std = _LEAST_LEVEL_STD if feature.column.kind == "category" else 0.0
+        one_hot = feature.column.kind == "category"
         for values in feature.inputs(order, n_train):
+            if scaling.features == "robust" and not one_hot:
+                clip_wild(values, n_train)
             seen = values[:n_train]
             if seen.min() == seen.max():
                 # Nothing is learnt about it, so another value would only meet untrained weights.
                 values[:] = 0.0 if standardise else seen[0]
             elif standardise:
                 values -= seen.mean()
-                values /= max(seen.std(), least_std) or 1.0
+                values /= max(seen.std(), _LEAST_LEVEL_STD * one_hot) or 1.0
             x[:, next(places)] = values
     return x

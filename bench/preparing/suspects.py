@@ -1,5 +1,6 @@
 """Warnings about columns that give the target away, or hide gaps behind a number."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,11 +13,12 @@ _FEWEST_ROWS = 20
 _SENTINELS = (-99, -200, -999, -999.9, -9999, -99999, 9999, 99999, 999999)
 
 
-def leaks(target: Column, columns: Sequence[Column]) -> Iterator[str]:
+def leaks(target: Column, columns: Sequence[Column], *, by_rank: bool) -> Iterator[str]:
+    """Without `by_rank`, SciPy is not imported, which saves about a second."""
     y = target.values
     if len(y) < _FEWEST_ROWS or not np.ptp(y):
         return
-    alone = [column for column in columns if _determines(column, y)]
+    alone = [column for column in columns if _determines(column, y, by_rank)]
     for column in alone:
         yield _leak([column.name], "gives", target)
     rest = [c for c in columns if all(c is not other for other in alone)]
@@ -63,7 +65,7 @@ def _leak(names: list[str], verb: str, target: Column) -> str:
     )
 
 
-def _determines(column: Column, y: Floats) -> bool:
+def _determines(column: Column, y: Floats, by_rank: bool) -> bool:
     """Whether the target rises or falls with a number, or is fixed by a level."""
     known = ~column.absent
     x, y = column.values[known], y[known]
@@ -75,13 +77,11 @@ def _determines(column: Column, y: Floats) -> bool:
         return bool(
             np.count_nonzero(counts) < len(x) / 3 and np.var(y - means[x]) < _EXACT * y.var()
         )
-    return bool(1 - np.corrcoef(_ranks(x), _ranks(y))[0, 1] ** 2 < _EXACT)
+    if not by_rank:
+        return False
+    from scipy.stats import spearmanr
 
-
-def _ranks(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(counts) - counts / 2)[places]
-    return ranks
+    return bool(1 - spearmanr(x, y).statistic ** 2 < _EXACT)
 
 
 def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
@@ -100,20 +100,23 @@ def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     x, y = np.column_stack([columns[name][complete] for name in names]), y[complete]
     x, y = (x - x.mean(0)) / np.maximum(x.std(0), 1e-300), (y - y.mean()) / y.std()
 
-    chosen: list[int] = []
-    rest, residual = x.copy(), y.copy()
-    while np.mean(residual**2) >= _EXACT:
-        norms = np.einsum("ij,ij->j", rest, rest)
-        gains = np.where(norms > 1e-9, (residual @ rest) ** 2 / np.maximum(norms, 1e-9), 0)
-        if len(chosen) >= min(_MOST_TERMS, len(y) // 5) or not gains.any():
+    # Where all columns together leave the target unexplained, no few of them can explain it.
+    if len(names) < len(y) / 2:
+        weights = np.linalg.lstsq(x.T @ x, x.T @ y, rcond=None)[0]
+        if np.mean((y - x @ weights) ** 2) >= _EXACT:
             return []
-        chosen.append(best := int(gains.argmax()))
-        direction = rest[:, best] / np.sqrt(norms[best])
-        residual -= direction * (direction @ residual)
-        rest -= np.outer(direction, direction @ rest)
-    weights = np.linalg.lstsq(x[:, chosen], y, rcond=None)[0]
-    needed = {names[i] for i, weight in zip(chosen, weights, strict=True) if weight**2 > _EXACT}
-    return [name for name in columns if name in needed]
+    from sklearn.linear_model import orthogonal_mp
+
+    # The pursuit may pick columns that later ones make needless, so it gets spare steps.
+    steps = min(4 * _MOST_TERMS, len(y) // 3, len(names))
+    with warnings.catch_warnings(action="ignore"):  # that it ended early, on an exact fit
+        path = orthogonal_mp(x, y, n_nonzero_coefs=steps, return_path=True)
+    for weights in np.reshape(path, (len(names), -1)).T:
+        if np.mean((y - x @ weights) ** 2) < _EXACT:
+            needed = {name for name, w in zip(names, weights, strict=True) if w**2 > _EXACT}
+            few = len(needed) <= min(_MOST_TERMS, len(y) // 5)
+            return [name for name in columns if name in needed and few]
+    return []
 
 
 def _threshold(column: Column, y: Floats) -> float | None:

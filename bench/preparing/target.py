@@ -3,9 +3,10 @@
 import numpy as np
 
 from bench.core.errors import BenchError, suggest
-from bench.preparing.holdout import FEWEST_ROWS
 from bench.reading.column import Column, Rows
 from bench.reading.names import find
+
+FEWEST_ROWS = 10
 
 
 def find_target(wanted: str | None, names: list[str], label: str) -> str:
@@ -30,7 +31,7 @@ def usable_rows(target: Column) -> tuple[Rows, list[str]]:
         return rows, notes
     y = target.values[rows]
     for end, others, where in ((y[-1], slice(-1), "last"), (y[0], slice(1, None), "first")):
-        # A total under any label, or none. The bound on the others spares a doubling series.
+        # A total, labelled or not. In 1, 2, 4, 8, … the last is nearly the sum too, hence 0.45.
         rest = y[others]
         if rest.min() >= 0 and rest.max() < 0.45 * end and abs(rest.sum() - end) <= 1e-6 * end:
             note = f'Left out the {where} row: its "{target.name}" is the total of the others.'

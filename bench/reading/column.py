@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Kind = Literal["number", "date", "clock", "clock or duration", "category"]
 
 DAY_S = 86_400
 
@@ -21,7 +22,7 @@ class Column:
     """
 
     name: str
-    kind: Literal["number", "date", "clock", "category"]
+    kind: Kind
     values: NDArray[Any]
     strays: tuple[str, ...] = ()  # a few of the words that were read as missing
     n_strays: int = 0

@@ -1,4 +1,4 @@
-"""Dates and times of day as people write them. Each is read as its own wall clock shows it."""
+"""Dates as people write them. Each is read as its own wall clock shows it."""
 
 import re
 import warnings
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from bench.core.errors import BenchError
 from bench.reading.column import DAY_S, Floats
+from bench.reading.names import spaced
 from bench.reading.sheet import Cells, matching
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -20,8 +21,13 @@ DATE = (
     rf"|^([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[- /]?)?{_MONTH}\.?[- /,]*(\d\d?[a-z]*,? )?\d{{4}}\b"
     rf"|^\d\d?[- /]{_MONTH}[- /]\d\d\b"
 )
-_CLOCK = r"^(?P<h>\d\d?)(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?) ?(?P<half>[ap]m)?$"
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date(time)?|timestamp|datum|fecha)([\W_]|$))|[a-z]Date$")
+_DATE_NAME = re.compile(r"\b(date|datetime|timestamp|time stamp|datum|fecha)\b")
+# In "sales to date" and "due date balance" the date only says when an amount was counted.
+_AMOUNT_NAME = re.compile(
+    r"(?<!valid)(?<!effective)(?<!from) (to|by|per|at|on|since|until|as of) (\w+ )?date\b"
+    r"|\b(date|timestamp) (\w+ )*(amount|amt|balance|cost|count|income|price|profit"
+    r"|revenue|salary|sales|spend|sum|total|usd|eur|gbp)$"
+)
 _ZONE = r"(:\d\d(\.\d+)?( ?[ap]m)?) ?(z|utc|gmt|[a-z]{1,2}[sde]t)? ?([-+]\d\d(:?\d\d)?)?$"
 
 
@@ -45,21 +51,10 @@ def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:
     return values
 
 
-def read_clocks(words: Cells) -> Floats:
-    """Seconds since midnight, or NaN."""
-    words = pc.replace_substring_regex(words, r"^(\d\d)\.(\d\d)\.(\d\d)$", r"\1:\2:\3")
-    *parts, half = pc.extract_regex(words, _CLOCK).flatten()
-    hours, minutes, secs = (
-        np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64()), dtype=float) for part in parts
-    )
-    hours = np.where(matching(half, "m"), hours % 12 + 12 * matching(half, "p"), hours)
-    return np.where(hours <= 24, 3600 * hours + 60 * minutes + secs, np.nan)
-
-
 def from_numbers(name: str, numbers: Floats) -> Floats | None:
     """Dates written as 20240131 or, in a column named as one, as a count of days or seconds."""
     known = ~np.isnan(numbers)
-    if known.any() and _DATE_NAME.search(name):
+    if known.any() and _DATE_NAME.search(spaced(name)) and not _AMOUNT_NAME.search(spaced(name)):
         low, high = np.nanmin(numbers), np.nanmax(numbers)
         if 18_264 <= low <= high <= 73_050:  # a spreadsheet's 1950 to 2099
             return ((numbers - 25_569) * DAY_S).round()

@@ -1,89 +1,93 @@
 """CSV, TSV and whitespace-separated text."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
 from bench.core.errors import BenchError
-from bench.reading.dialect import WHITESPACE, find_separator, lines, split_rows
+from bench.reading.column import Rows
 from bench.reading.grid import sheet_of
-from bench.reading.layout import HEAD_ROWS, Row, filled, find_layout, is_value
+from bench.reading.layout import TextRow, filled, find_layout, is_value
 from bench.reading.markers import MISSING
-from bench.reading.sheet import Cells, Sheet, is_text, matching
+from bench.reading.memory import check_readable
+from bench.reading.sheet import Cells, Origin, Sheet
+from bench.reading.splitting import MOST_COLUMNS, WHITESPACE, blocks_of, split_block, split_rows
 from bench.study.dataset import SEPARATORS, Dataset
 
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"})
-_PLAIN = {mark: re.compile(rf" *-?\d*[{mark}]?\d*([eE][-+]?\d+)? *") for mark in ".,"}
-_THOUSANDS = re.compile(r" *-?[1-9]\d{0,2}[.,]\d{3} *")
-_SEPARATED = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
-_BATCH_ROWS = 20_000
+_DELIMITERS = ("\t", ";", "|", ",")  # in a tie the first wins: a comma may be a decimal mark
+_SEPARATOR_NAMES = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
 
 
-@dataclass(frozen=True)
-class _Text:
-    label: str
-    open: Callable[[], IO[bytes]]
-    encoding: str
-    separator: str
-    skipped: int  # lines above the data
-    width: int
-
-
-def read_text(
-    opener: Callable[[], IO[bytes]], encoding: str, dataset: Dataset, label: str
-) -> Sheet:
-    skip = dataset.skip_rows
-    head = list(islice(lines(opener(), encoding), skip, skip + HEAD_ROWS))
-    if any("\0" in line for line in head):
+def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label: str) -> Sheet:
+    """`head` is the first lines after the skipped ones, and `size` the whole file's bytes."""
+    top = "".join(head)
+    separator = dataset.delimiter or _find_separator(top)
+    try:
+        rows = split_rows(top, separator)
+        layout = find_layout(rows, dataset, label)
+        data = [row for row in rows[layout.start :] if filled(row)]
+        if not data:
+            raise BenchError(f"{label} is empty: it has a header but no rows of data.")
+        n_cells = size * sum(map(len, rows)) / len(top)  # if it goes on as it starts
+        check_readable(label, 8 * n_cells, dataset.memory_limit_mb)
+        usual = Counter(map(len, data)).most_common(1)[0][0]
+        names = layout.names and _fitted(layout.names, data, usual, separator)
+        width = len(names) if names else usual if separator == WHITESPACE else max(map(len, data))
+        above = sum(1 + "".join(row).count("\n") for row in rows[: layout.start])
+        first_line = dataset.skip_rows + above + 1
+        blocks = blocks_of("".join(head[above:]), rest, separator, first_line, label)
+        columns, lines, warnings = _read_body(blocks, separator, width, label)
+    except OverflowError:
         raise BenchError(
-            f"{label} holds NUL bytes, so it is no plain text. If it is UTF-16, pass --encoding "
-            "utf-16-le; otherwise save the table as CSV, Excel, Parquet or ARFF."
-        )
-    separator = dataset.delimiter or find_separator(head)
-    reader = split_rows(head, separator)
-    rows, ends = [], [0]
-    with suppress(csv.Error):  # reported below, with its line
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-    layout = find_layout(rows, dataset, label)
-    data = [row for row in rows[layout.start :] if filled(row)]
-    if not data:
-        raise BenchError(f"{label} is empty: it has a header but no rows of data.")
-    usual = Counter(map(len, data)).most_common(1)[0][0]
-    names = layout.names and _fitted(layout.names, data, usual, separator)
-    width = len(names) if names else usual if separator == WHITESPACE else max(map(len, data))
-    text = _Text(label, opener, encoding, separator, skip + ends[layout.start], width)
-
-    mark = dataset.decimal or _usual_mark(data)
-    # Arrow knows neither runs of spaces nor a quote that follows a space.
-    plain = separator != WHITESPACE and not any(f'{separator} "' in line for line in head)
-    columns = _read_regular(text, data, mark) if plain and usual == width else None
-    warnings: list[str] = []
-    sheet = sheet_of(label, names, columns or _read_irregular(text, warnings))
-    fractions = any(
-        pa.types.is_floating(c.type) and _proves(data, i, mark) for i, c in enumerate(columns or ())
-    )
+            f"{label} has too many columns: the limit is {MOST_COLUMNS:,}. Check its --separator."
+        ) from None
+    sheet = sheet_of(Origin(label, "line", lines), names, columns)
     return replace(
         sheet,
-        reading=f"{encoding.replace('_', '-')} text, {_SEPARATED.get(separator, repr(separator))}"
-        f"-separated, {layout.in_words(skip)}",
+        reading=f"{_SEPARATOR_NAMES.get(separator, repr(separator))}-separated, "
+        + layout.in_words(dataset.skip_rows),
         separator=separator,
-        decimal=mark if fractions else None,
         warnings=(*warnings, *sheet.warnings),
     )
 
 
-def _fitted(names: Row, data: Sequence[Row], width: int, separator: str) -> Row:
-    """A header less a comment sign before it, and with a name for R's row names."""
+def _find_separator(top: str) -> str:
+    """The separator under which the most cells look like numbers, dates or times.
+
+    `csv.Sniffer` goes by how regularly a character occurs, which decimal commas and titles defeat.
+    """
+    scores = {separator: _score(top, separator) for separator in _DELIMITERS}
+    best = max(scores, key=lambda separator: scores[separator])
+    values, regular = scores[best]
+    spaced_values, spaced_regular = _score(top, WHITESPACE)
+    # Spaces also stand inside cells, so they must do better on both counts.
+    if spaced_values > values and (spaced_regular >= regular or not values):
+        return WHITESPACE
+    return best if regular else WHITESPACE if spaced_regular else ","
+
+
+def _score(top: str, separator: str) -> tuple[int, int]:
+    """How many cells are values, and how many rows have the usual length."""
+    try:
+        rows = [row for row in split_rows(top, separator) if row != [""]]
+    except OverflowError:
+        return 0, 0
+    lengths = Counter(len(row) for row in rows if len(row) > 1)
+    if 2 * lengths.total() < len(rows) or not lengths:
+        return 0, 0
+    values = sum(is_value(cell) for row in rows if len(row) > 1 for cell in row)
+    return values, lengths.most_common(1)[0][1]
+
+
+def _fitted(names: TextRow, data: Sequence[TextRow], width: int, separator: str) -> TextRow:
+    """The header without a leading comment sign, and with a blank name for R's row names."""
     if separator == WHITESPACE and len(names) == width + 1 and names[0][-1:] in "#%:":
         return names[1:]
     if len(names) == width - 1 and separator != "," and all(row[-1].strip() for row in data):
@@ -91,111 +95,48 @@ def _fitted(names: Row, data: Sequence[Row], width: int, separator: str) -> Row:
     return [re.sub(r"^# (?=\w+$)", "", names[0]), *names[1:]]
 
 
-def _proves(data: Sequence[Row], place: int, mark: str) -> bool:
-    """Whether a column's first cells are plain numbers, and one has `mark` for certain."""
-    cells = _first_cells(data, place)
-    return all(map(_PLAIN[mark].fullmatch, cells)) and any(
-        mark in cell and not _THOUSANDS.fullmatch(cell) for cell in cells
-    )
-
-
-def _first_cells(data: Sequence[Row], place: int) -> list[str]:
-    return [row[place] for row in data if place < len(row) and row[place].lower() not in MISSING]
-
-
-def _usual_mark(data: Sequence[Row]) -> str:
-    return max(".,", key=lambda mark: sum(_proves(data, i, mark) for i in range(len(data[0]))))
-
-
-def _read_regular(text: _Text, data: Sequence[Row], mark: str) -> list[Cells] | None:
-    """The fast way, for rows of one length. Columns of plain numbers are never held as text."""
-    types = []
-    # Where commas only separate, even 1.234 is beyond doubt.
-    pointed = (text.separator, mark) == (",", ".") and not any(
-        re.search(r"\d,\d", cell) for row in data for cell in row if "," in cell
-    )
-    for place in range(text.width):
-        cells = _first_cells(data, place)
-        plain = bool(cells) and all(map(_PLAIN[mark].fullmatch, cells))
-        if _proves(data, place, mark) or (plain and pointed):
-            types.append(pa.float64())
-        else:  # as an integer, a later 1.234 fails and is then judged as text
-            types.append(pa.int64() if plain and mark not in "".join(cells) else pa.string())
-    names = [str(place) for place in range(text.width)]
-    for attempt in range(4):
-        try:
-            with text.open() as stream:
-                table = pyarrow.csv.read_csv(
-                    stream,
-                    pyarrow.csv.ReadOptions(
-                        column_names=names,
-                        skip_rows=text.skipped,
-                        encoding=_arrow_name(text.encoding),
-                    ),
-                    pyarrow.csv.ParseOptions(delimiter=text.separator),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=dict(zip(names, types, strict=True)),
-                        null_values=_NULLS,
-                        decimal_point=mark,
-                    ),
+def _read_body(
+    blocks: Iterable[tuple[int, str]], separator: str, width: int, label: str
+) -> tuple[list[Cells], Rows, list[str]]:
+    """The columns, the line on which each row starts, and a warning about short rows."""
+    tables, all_lines, short = [], [], []
+    for first_line, block in blocks:
+        table, uneven = split_block(block, separator, width, _NULLS)
+        heights = np.ones(len(table) + len(uneven), dtype=np.intp)
+        even = np.delete(np.arange(len(heights)), list(uneven))
+        if '"' in block and block.count("\n") > len(heights):  # some cells hold line ends
+            heights[even] += sum(
+                np.asarray(pc.count_substring(cells, "\n").fill_null(0)) for cells in table.columns
+            )
+            heights[list(uneven)] = [1 + "".join(row).count("\n") for row in uneven.values()]
+        lines = first_line + np.cumsum(heights) - heights
+        uneven = {place: row for place, row in uneven.items() if not _is_note(row, separator)}
+        for place, row in uneven.items():
+            if filled(row[width:]) or separator == WHITESPACE:
+                raise BenchError(
+                    f"Line {lines[place]:,} of {label} has {len(row)} cells where the table has "
+                    f"{width}. Correct the line, put quotes around cells that hold the "
+                    "separator, or say what the table is with --separator or --skip-rows."
                 )
-        except pa.ArrowInvalid as error:
-            if not (blamed := re.match(r"In CSV column #(\d+)", str(error))):
-                return None
-            for place in [int(blamed[1])] if attempt < 2 else range(text.width):
-                types[place] = pa.string()
-        else:
-            # A line end within a cell may be a stray quote that has swallowed the rows below.
-            broken = any(is_text(c) and matching(c, "[\r\n]").any() for c in table.columns)
-            return None if broken else list(table.columns)
-    return None
+            short += [lines[place]] * (len(row) < width)
+        places = np.array([*uneven], dtype=np.intp)
+        if uneven:
+            padded = zip(*((row + [""] * width)[:width] for row in uneven.values()), strict=True)
+            mended = pa.table(
+                [[cell or None for cell in cells] for cells in padded], schema=table.schema
+            )
+            table = pa.concat_tables([table, mended]).take(np.argsort(np.r_[even, places]))
+        tables.append(table)
+        all_lines.append(lines[np.sort(np.r_[even, places])])
+    warnings = [
+        f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
+        "their last cells are read as missing."
+        for line in short[:1]
+    ]
+    return pa.concat_tables(tables).columns, np.concatenate(all_lines), warnings
 
 
-def _arrow_name(encoding: str) -> str:
-    return "utf8" if encoding in ("utf_8", "ascii") else encoding
-
-
-def _read_irregular(text: _Text, warnings: list[str]) -> list[Cells]:
-    rows = _even_rows(text, warnings)
-    chunks: list[list[Cells]] = [[] for _ in range(text.width)]
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
-
-
-def _even_rows(text: _Text, warnings: list[str]) -> Iterator[Row]:
-    source = islice(lines(text.open(), text.encoding), text.skipped, None)
-    reader = split_rows(source, text.separator, strict=True)
-    short, line = [], text.skipped + 1
-    try:
-        for row in reader:
-            if len(row) == text.width:
-                yield row
-            elif not _is_note(row, text):
-                if filled(row[text.width :]) or text.separator == WHITESPACE:
-                    raise BenchError(
-                        f"Line {line:,} of {text.label} has {len(row)} cells where the table has "
-                        f"{text.width}. Correct the line, put quotes around cells that hold the "
-                        "separator, or say what the table is with --separator or --skip-rows."
-                    )
-                if len(row) < text.width:
-                    short.append(line)
-                yield (row + [""] * text.width)[: text.width]
-            line = text.skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise BenchError(
-            f"Line {line:,} of {text.label} has a quote that is not closed where its cell ends. "
-            'Close it, and write a quote within a cell as "".'
-        ) from error
-    if short:
-        warnings.append(
-            f"{len(short):,} of the lines of {text.label} end early, first line {short[0]:,}; "
-            "their last cells are read as missing."
-        )
-
-
-def _is_note(row: Row, text: _Text) -> bool:
+def _is_note(row: TextRow, separator: str) -> bool:
     """A blank line, a comment or a footnote."""
-    wordy = not any(map(is_value, row)) and (len(row) == 1 or text.separator == WHITESPACE)
+    wordy = (len(row) == 1 or separator == WHITESPACE) and not any(map(is_value, row))
     return not filled(row) or wordy or row[0].startswith(("# ", "//")) or row[0] == "#"

@@ -1,108 +1,112 @@
 """Tells a file's format by its first bytes, and hands it to that format's reader."""
 
-import bz2
-import codecs
-import gzip
-import lzma
+import io
 import re
-import zlib
-from collections.abc import Callable
-from functools import partial
+import zipfile
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
 from bench.core.errors import BenchError, suggest
 from bench.reading.delimited import read_text
-from bench.reading.dialect import find_encoding, lines, undecodable
-from bench.reading.names import distinct
-from bench.reading.sheet import Sheet, from_arrow
+from bench.reading.layout import HEAD_ROWS
+from bench.reading.memory import check_readable
+from bench.reading.names import printable
+from bench.reading.sheet import Sheet, from_columns
+from bench.reading.splitting import lines_of
+from bench.reading.unpacking import survey, unpacked
 from bench.study.dataset import Dataset
 
-_COMPRESSED: dict[bytes, Callable[[Path], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_DOCUMENT = re.compile(r'(?i)[\[{]\s*($|[{\[]|"[^"]*":)|<([?!]|html\b)')
+_SAVE = "save the table as CSV, Excel, Parquet or ARFF."
 
 
 def read_file(path: Path, dataset: Dataset) -> Sheet:
     """Only the file's name goes into the sheet, since its warnings are stored with a run."""
-    if not path.is_file():
-        raise BenchError(_absent(path))
+    label, shown = printable(path.name), printable(str(path))
     try:
-        return _read(path, dataset, path.name)
+        if not path.is_file():
+            raise BenchError(printable(_absent(path)))
+        return _read(path, dataset, label)
     except UnicodeError as error:
-        raise undecodable(path.name) from error
+        raise BenchError(
+            f"{label} is not text in a known encoding. Name it with --encoding, such as "
+            f"--encoding shift_jis, or {_SAVE}"
+        ) from error
     except PermissionError as error:
-        raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
-        raise BenchError(f"{path} is damaged or cut short: {error}. Save it again.") from error
+        raise BenchError(f"Cannot read {shown}: {error.strerror}.") from error
+    except (OSError, zipfile.BadZipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise BenchError(f"{shown} is damaged or cut short: {error}. Save it again.") from error
 
 
 def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
-    opener = _opener(path)
-    with opener() as stream:
-        start = stream.read(256)
-
-    with opener() as stream:
+    size, sample = survey(path, label, dataset.memory_limit_mb)
+    with unpacked(path, label) as (contents, _):
+        start = contents.read(256)
+    with unpacked(path, label) as (contents, _):
         if start.startswith(b"PAR1") and b"\0" in start:
-            return _read_parquet(stream, label)
+            return _read_parquet(contents.read(), dataset, label)
         if start.startswith(_WORKBOOKS):
             from bench.reading.workbook import read_workbook
 
-            return read_workbook(stream, dataset, label)
-        encoding = _known(dataset.encoding) if dataset.encoding else find_encoding(stream, label)
-    first = next(
-        (s for line in lines(opener(), encoding) if (s := line.strip())[:1] not in "%"), ""
-    )
-    if first.lower().startswith("@relation"):
-        from bench.reading.weka import read_arff
-
-        return read_arff(lines(opener(), encoding), label)
-    if re.match(r'[\[{]\s*($|[{\[]|"[^"]*":)|<[?!a-z]+[ >]', first, re.IGNORECASE):
-        raise BenchError(
-            f"{label} holds JSON, XML or a web page, not a table. "
-            "Save it as CSV, Excel, Parquet or ARFF."
-        )
-    return read_text(opener, encoding, dataset, label)
+            return read_workbook(io.BytesIO(contents.read()), dataset, label)
+        encoding = dataset.encoding or _encoding(sample)
+        return _read_lines(_decoded(contents, encoding), size, dataset, label, encoding)
 
 
-def _opener(path: Path) -> Callable[[], IO[bytes]]:
-    with path.open("rb") as stream:
-        start = stream.read(8)
-    for magic, unpack in _COMPRESSED.items():
-        if start.startswith(magic):
-            return partial(unpack, path)
-    return lambda: path.open("rb")
+def _encoding(sample: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    whole = sample + bytes(8 - len(sample) % 4)  # never empty, nor cut within a UTF-16 unit
+    found = UnicodeDammit(whole, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return found.original_encoding or "utf-8"
 
 
-def _known(encoding: str) -> str:
+def _decoded(contents: IO[bytes], encoding: str) -> IO[str]:
     try:
-        "".encode(codecs.lookup(encoding).name)
+        return io.TextIOWrapper(contents, encoding)
     except LookupError:
         hint = suggest(encoding, ["utf-8", "utf-16", "latin-1", "cp1252", "cp1251", "shift_jis"])
         raise BenchError(f'Unknown encoding "{encoding}". {hint}') from None
-    return encoding
 
 
-def _read_parquet(stream: IO[bytes], label: str) -> Sheet:
+def _read_lines(text: IO[str], size: int, dataset: Dataset, label: str, encoding: str) -> Sheet:
+    lines = lines_of(text, label)
+    head = list(islice(lines, min(size, dataset.skip_rows) + HEAD_ROWS))
+    if any("\0" in line for line in head[dataset.skip_rows :]):
+        raise BenchError(
+            f"{label} holds NUL bytes, so it is no plain text. If it is UTF-16, pass --encoding "
+            f"utf-16-le; otherwise {_SAVE}"
+        )
+    while head and head[-1].strip()[:1] in "%" and (line := next(lines, "")):
+        head.append(line)  # an ARFF file may start with any number of comments
+    written = [line for line in map(str.strip, head) if line[:1] not in "%"] or [""]
+    if written[0].lower().startswith("@relation"):
+        from bench.reading.weka import read_arff
+
+        return read_arff([*head, *lines], label)
+    # Names such as <b>a</b> or <DATE> are markup too, but have rows of values below them.
+    tagged = 2 * sum(line[:1] + line[-1:] == "<>" for line in written) > len(written)
+    if tagged or _DOCUMENT.match(written[0]):
+        raise BenchError(f"{label} holds JSON, XML or a web page; {_SAVE}")
+    sheet = read_text(head[dataset.skip_rows :], text, size, dataset, label)
+    return replace(sheet, reading=f"{encoding} text, {sheet.reading}")
+
+
+def _read_parquet(contents: bytes, dataset: Dataset, label: str) -> Sheet:
     import pyarrow.parquet
 
-    table = pyarrow.parquet.ParquetFile(stream).read()
-    columns = {
-        name: cells
-        for name, cells in zip(distinct(table.column_names), table.columns, strict=True)
-        if not _PANDAS_INDEX.fullmatch(name)
-    }
-    return Sheet(
-        label=label,
-        columns={name: from_arrow(cells) for name, cells in columns.items()},
-        categorical=frozenset(n for n, c in columns.items() if pa.types.is_dictionary(c.type)),
-    )
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(contents))
+    n_cells = file.metadata.num_rows * file.metadata.num_columns
+    check_readable(label, 8 * n_cells, dataset.memory_limit_mb)
+    table = file.read()
+    named = zip(table.column_names, table.columns, strict=True)
+    return from_columns(label, [pair for pair in named if not _PANDAS_INDEX.fullmatch(pair[0])])
 
 
 def _absent(path: Path) -> str:

@@ -12,9 +12,9 @@ from bench.study.dataset import Dataset
 
 HEAD_ROWS = 200
 
-Row = Sequence[str]
+TextRow = Sequence[str]
 
-# Roughly a number, a date or a time: what a column holds, and its name does not.
+# Roughly a number, a date or a time: typical of data, and rare in a header.
 _VALUE = re.compile(
     r"[-+−(']?[$€£¥₹]? ?[-+−]?[.,]?\d[-\d.,:/' \xa0\u202fT]*([eE][-+]?\d+)? ?[$€£¥%Z)]?"
 )
@@ -37,14 +37,14 @@ def _is_word(cell: str) -> bool:
     return cell.strip().lower() not in MISSING_NUMBER and not is_value(cell)
 
 
-def filled(row: Row) -> int:
+def filled(row: TextRow) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
 class _Body:
-    """What the rows of data look like, judged far from any title."""
+    """What the rows of data look like, judged by the later half, which holds no titles."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[TextRow]) -> None:
         rows = [row for row in rows if filled(row)]
         rows = rows[len(rows) // 2 :]
         self.width = Counter(map(filled, rows)).most_common(1)[0][0]
@@ -55,28 +55,28 @@ class _Body:
                 balance[place] += is_value(cell) - _is_word(cell)
         self.valued = sorted(place for place, lead in balance.items() if lead > 0)
 
-    def cells(self, row: Row) -> list[str]:
-        """Those of a row that lie in columns of values."""
+    def cells(self, row: TextRow) -> list[str]:
+        """The row's cells in the columns that mostly hold values."""
         return [row[place] for place in self.valued if place < len(row)]
 
-    def words(self, row: Row) -> int:
+    def words(self, row: TextRow) -> int:
         return sum(map(_is_word, self.cells(row)))
 
-    def values(self, row: Row) -> int:
+    def values(self, row: TextRow) -> int:
         return sum(map(is_value, self.cells(row)))
 
-    def is_wide(self, row: Row) -> bool:
+    def is_wide(self, row: TextRow) -> bool:
         return 2 * filled(row) > self.width
 
-    def fit_as_header(self, row: Row) -> tuple[bool, int, int]:
+    def fit_as_header(self, row: TextRow) -> tuple[bool, int, int]:
         """A header is as long as the data, and has words where values belong."""
         return abs(len(row) - self.length) <= 1, self.words(row), len(set(row))
 
-    def is_data(self, row: Row) -> bool:
+    def is_data(self, row: TextRow) -> bool:
         return self.is_wide(row) and self.values(row) > self.words(row)
 
 
-def find_layout(rows: Sequence[Row], dataset: Dataset, label: str) -> Layout:
+def find_layout(rows: Sequence[TextRow], dataset: Dataset, label: str) -> Layout:
     if not any(map(filled, rows)):
         raise BenchError(f"{label} is empty: it has no rows of data.")
     body = _Body(rows)
@@ -88,7 +88,7 @@ def find_layout(rows: Sequence[Row], dataset: Dataset, label: str) -> Layout:
             start -= 1  # a row of data that is mostly gaps
         return Layout(None, start)
 
-    # Two cells may be an export's "Rows, 731"; whole rows of data are not to be lost in silence.
+    # Data above the header is an error. In two columns, a few notes such as "Rows, 731" pass.
     above = sum(body.is_data(row) and filled(row) == body.width for row in rows[:header])
     if above > (0 if body.width > 2 else 8):
         raise BenchError(
@@ -101,13 +101,13 @@ def find_layout(rows: Sequence[Row], dataset: Dataset, label: str) -> Layout:
     return Layout(tuple(rows[header]), header + 1 + bool(has_units))
 
 
-def names_target(row: Row, target: str | None) -> bool:
+def names_target(row: TextRow, target: str | None) -> bool:
     key = folded(target or "")
     return bool(key) and any(folded(cell.removeprefix("#")) == key for cell in row)
 
 
 def _header(
-    rows: Sequence[Row], body: _Body, first: int, dataset: Dataset, label: str
+    rows: Sequence[TextRow], body: _Body, first: int, dataset: Dataset, label: str
 ) -> int | None:
     wide = [i for i, row in enumerate(rows) if body.is_wide(row)]
     target = dataset.target
@@ -136,8 +136,8 @@ def _header(
     return None
 
 
-def _counts_up(cells: Row) -> bool:
-    """As years do, or the names that pandas gives by default."""
+def _counts_up(cells: TextRow) -> bool:
+    """Whether the cells are consecutive, like years or pandas's default names 0, 1, 2."""
     if len(cells) < 3 or not all(cell.strip().isdecimal() for cell in cells):
         return False
     return all(int(cell) == int(cells[0]) + step for step, cell in enumerate(cells))

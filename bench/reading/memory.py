@@ -1,52 +1,43 @@
-"""Refuses a table that would not fit in memory once encoded, before any of it is."""
+"""The limit on a table's size, so that one too large is refused before it fills the memory."""
 
-from collections.abc import Sequence
+import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 
 from bench.core.errors import BenchError
-from bench.preparing.features import Feature
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def check_fits(
-    label: str, n_rows: int, features: Sequence[Feature], limit_mb: float | None
-) -> None:
-    width = sum(feature.width for feature in features)
-    needed_mb = n_rows * width * 8 / 1e6
-    # A worker holds a second copy, and a framework a third.
-    allowed_mb = limit_mb or _memory_mb() / 3
-    if needed_mb <= allowed_mb:
-        return
-    widest = max(features, key=lambda feature: feature.width)
-    name = widest.column.name
-    remedy = "Draw fewer with --rows, or --drop columns."
-    if widest.column.kind == "category" and widest.width > 2:
-        remedy = (
-            f'The widest column is "{name}", with {widest.width:,} inputs: '
-            "--drop it, lower --max-levels, or draw fewer --rows."
-        )
-    raise BenchError(
-        f"{label} needs {needed_mb:,.0f} MB once encoded ({n_rows:,} rows × {width:,} inputs), "
-        f"and the limit is {allowed_mb:,.0f} MB ({_source(limit_mb)}). {remedy}"
-    )
+def default_limit_mb() -> float:
+    """A third of the memory, since a worker holds a second copy and a framework a third."""
+    stated = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).is_file()]
+    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    return min(n for n in (*limits, *map(int, filter(str.isdigit, stated))) if n > 0) / 3e6
 
 
-def check_generated(label: str, n_rows: int, width: int, limit_mb: float | None) -> None:
-    allowed_mb = limit_mb or _memory_mb() / 3
-    if (most := int(allowed_mb * 1e6 / (8 * width))) < n_rows:
+def check_fits(what: str, n_bytes: float, limit_mb: float | None, remedy: str) -> None:
+    if n_bytes / 1e6 > (allowed_mb := limit_mb or default_limit_mb()):
+        source = "--memory-limit-mb" if limit_mb else "a third of the memory"
         raise BenchError(
-            f"{label} cannot have {n_rows:,} rows: the limit is {allowed_mb:,.0f} MB "
-            f"({_source(limit_mb)}). Ask for at most {most:,}."
+            f"{what} needs at least {n_bytes // 10**6:,.0f} MB, and the limit is "
+            f"{allowed_mb:,.0f} MB ({source}). {remedy}"
         )
 
 
-def _source(limit_mb: float | None) -> str:
-    return "--memory-limit-mb" if limit_mb else "a third of this machine's memory"
+def check_readable(label: str, n_bytes: float, limit_mb: float | None) -> None:
+    """A file is read whole even if few rows are drawn, so a lowered limit does not apply."""
+    raised_mb = limit_mb if limit_mb and limit_mb > default_limit_mb() else None
+    remedy = "Save a part of the table, or raise --memory-limit-mb."
+    check_fits(f"Reading {label}", n_bytes, raised_mb, remedy)
 
 
-def _memory_mb() -> float:
-    limits = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).is_file()]
-    return min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))]) / 1e6
+@contextmanager
+def reporting_exhaustion(label: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise BenchError(f"{label} does not fit in memory. Use fewer rows or columns.") from error

@@ -7,8 +7,18 @@ from collections.abc import Iterable, Sequence
 from bench.core.errors import BenchError, suggest
 
 
+def printable(text: str) -> str:
+    """Python keeps the bytes of a file name that is not UTF-8 as surrogates, which JSON refuses."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def spaced(name: str) -> str:
+    """The words of `saleDate` or `SALE_DATE` as "sale date"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
 def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", printable(name)).replace("\ufeff", "").split())
 
 
 def folded(name: str) -> str:
@@ -17,7 +27,7 @@ def folded(name: str) -> str:
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    """A column without a name is named by its place, and a repeated name a suffix."""
+    """A column without a name is named by its place; a repeated name gets a suffix."""
     found: dict[str, None] = {}
     for number, given in enumerate(names, start=1):
         name = base = tidy(given) or f"unnamed {number}"

@@ -14,6 +14,7 @@ _POINT = (
     r"^-?(([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)$"
 )
 _COMMA = r"^-?([1-9]\d{0,2}(\.\d{3})+(,\d*)?|(\d+,?\d*|,\d+)(e[-+]?\d+)?)$"
+_EITHER_MARK = r"^ *-?[1-9]\d{0,2}[.,]\d{3} *$"
 _BARE = r"^-?[\d.,]+(e[-+]?\d+)?$"
 _CODES = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "inr": "₹", "rs": "₹"}
 _CURRENCY = rf"[a-z]{{0,2}}\p{{Sc}}|{'|'.join(filter(str.isalpha, _CODES))}|chf|cad|aud|cny|kr|zł"
@@ -52,7 +53,7 @@ class Readings:
         commas = np.count_nonzero(typed & np.isnan(self.point) & ~np.isnan(self.comma))
         if points or commas:
             return "." if points >= 10 * commas else "," if commas >= 10 * points else None
-        # Whoever writes the last zero of 1,230 as a decimal would not write a bare 985.
+        # Beside 985, 1,230 has a thousands mark: with three fixed decimals, 985 would be 985,000.
         padded = self.ambiguous & matching(self.digits, "0$")
         if padded.any() and matching(self.digits, r"^-?[1-9]\d\d$").any():
             return "." if matching(self.digits, ",")[padded].all() else ","
@@ -62,6 +63,24 @@ class Readings:
         """`mark` settles the words that both marks can read."""
         first, second = (self.point, self.comma) if mark == "." else (self.comma, self.point)
         return np.where(np.isnan(first), second, first)
+
+
+def read_plain(cells: Cells, mark: str | None) -> Floats | None:
+    """The fast way, for text that is all plain numbers. With no `mark`, the first cells tell."""
+    head = cells[:200]
+    if mark is None:
+        certain = ~matching(head, _EITHER_MARK)
+        mark = next((m for m in ".," if (certain & matching(head, f"[{m}]")).any()), None)
+    if not matching(head.drop_null(), r"^ *[-+]?[\d.,]+([eE][-+]?\d+)? *$").all():
+        return None
+    if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+    cells = pc.ascii_trim_whitespace(cells) if matching(head, " ").any() else cells
+    try:
+        return np.asarray(cells.cast(pa.float64()), dtype=np.float64)
+    except pa.ArrowInvalid:
+        return None
 
 
 def read_numbers(words: Cells) -> Readings:

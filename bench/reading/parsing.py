@@ -1,8 +1,8 @@
 """A sheet's cells -> numbers, dates or categories."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,16 +10,21 @@ import pyarrow.compute as pc
 
 from bench.core.errors import BenchError
 from bench.reading import dates
-from bench.reading.column import Column, Floats, Mask, Rows, sample
+from bench.reading.column import Column, Floats, Kind, Mask, Rows, sample
 from bench.reading.markers import MISSING, MISSING_NUMBER
-from bench.reading.numbers import Readings, read_numbers
-from bench.reading.sheet import Cells, Sheet, is_number, is_text, matching
+from bench.reading.names import spaced
+from bench.reading.numbers import Readings, read_numbers, read_plain
+from bench.reading.sheet import Cells, Sheet, is_number, is_text, locate, matching
+from bench.reading.times import read_times
 from bench.reading.words import Words, plain, words_of
 from bench.study.dataset import Dataset
 
 _MOSTLY = 0.8  # of a column's filled cells; the rest are stray words
 _PROBED_WORDS = 2000
 _LARGEST = 1e150  # its square is still finite
+_POSTCODE_NAME = re.compile(
+    r"(?<!\bby )(?<!\bper )(?<!\bin )(?<!\bof )\b(zip ?(code|5)?|post(al)? ?code|plz|postleitzahl)$"
+)
 
 
 class Parser:
@@ -37,31 +42,33 @@ class Parser:
 
     def infer(self, name: str, rows: Rows | slice = slice(None)) -> Column:
         cells = self._sheet.columns[name]
-        if is_text(cells):
+        if _are_postcodes(name, cells):
+            return self.category(name)
+        if not (column := self._plain(name)):
             words = words_of(cells, rows)
             column = (
                 self._numbers(name, words)
                 or self._dates(name, words)
                 or words.levels(name, words.among(MISSING | self._markers))
             )
-        else:
-            column = self._typed(name, cells)
-        if (
-            column.kind == "number"
-            and (days := dates.from_numbers(name, column.values)) is not None
-        ):
-            return replace(column, kind="date", values=days)
+        # No date is written with a currency, a unit or a thousands mark.
+        dressed = is_text(cells) and matching(cells[:200], r"\p{Sc}|\d ?[\pL%]|\d,\d{3}\b")
+        if column.kind == "number" and 2 * np.mean(dressed) < 1:
+            days = dates.from_numbers(name, column.values)
+            column = column if days is None else replace(column, kind="date", values=days)
         return self._finite(column, rows)
 
     def number(self, name: str, rows: Rows | slice = slice(None), *, remedy: str) -> Column:
-        cells = self._sheet.columns[name]
-        if is_number(cells):
-            return self._finite(self._typed(name, cells), rows)
-        if not is_text(cells):
+        column = self._plain(name)
+        if column and column.kind == "date":
             raise BenchError(f"{self._place(name)} holds dates, not numbers. {remedy}.")
-        words = words_of(cells, rows)
+        if column:
+            return self._finite(column, rows)
+        words = words_of(self._sheet.columns[name], rows)
         if column := self._numbers(name, words, forced=True):
             return self._finite(column, rows)
+        if column := self._dates(name, words, durations_only=True):
+            return column
         text = ~read_numbers(words.plain).valid & ~words.among(MISSING_NUMBER | self._markers)
         examples = ", ".join(f'"{word}"' for word in words.examples(text))
         raise BenchError(
@@ -71,10 +78,9 @@ class Parser:
 
     def category(self, name: str) -> Column:
         """Never fails, whatever the cells hold."""
-        cells = self._sheet.columns[name]
-        if not is_text(cells):
-            return self._typed(name, cells).as_category()
-        words = words_of(cells, slice(None))
+        if column := self._plain(name):
+            return column.as_category()
+        words = words_of(self._sheet.columns[name], slice(None))
         marked = words.among(MISSING | self._markers)
         if (read_numbers(words.plain[:_PROBED_WORDS]).valid | marked[:_PROBED_WORDS]).all():
             readings = read_numbers(words.plain)
@@ -84,13 +90,24 @@ class Parser:
         return words.levels(name, marked)
 
     def absent(self, name: str) -> Mask:
-        cells = self._sheet.columns[name]
-        return (self.category(name) if is_text(cells) else self._typed(name, cells)).absent
+        return (self._plain(name) or self.category(name)).absent
 
-    def _typed(self, name: str, cells: Cells) -> Column:
-        if is_number(cells):
-            return Column(name, "number", self._unmarked(np.asarray(cells, dtype=np.float64)))
-        return Column(name, "date", dates.seconds(cells))
+    def _plain(self, name: str) -> Column | None:
+        """The column, if its cells are typed or are plain numbers."""
+        cells = self._sheet.columns[name]
+        if is_text(cells):
+            values = read_plain(cells, self._dataset.decimal or self._comma_separated_mark)
+        elif is_number(cells):
+            values = np.asarray(cells, dtype=np.float64)
+        else:
+            return Column(name, "date", dates.seconds(cells))
+        return None if values is None else Column(name, "number", self._unmarked(values))
+
+    @cached_property
+    def _comma_separated_mark(self) -> str | None:
+        """Where commas only ever separate cells, even 1.234 is beyond doubt."""
+        commas = any(matching(head, r"\d,\d").any() for head in self._heads)
+        return "." if self._sheet.separator == "," and not commas else None
 
     def _numbers(self, name: str, words: Words, *, forced: bool = False) -> Column | None:
         marked = words.among(MISSING_NUMBER | self._markers)
@@ -132,19 +149,19 @@ class Parser:
         """The decimal mark that the other columns agree on."""
         columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
         marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
-        marks = (marks | {self._sheet.decimal}) - {None}
+        marks = marks - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _dates(self, name: str, words: Words) -> Column | None:
+    def _dates(self, name: str, words: Words, *, durations_only: bool = False) -> Column | None:
         marked = words.among(MISSING_NUMBER | self._markers)
         filled = np.where(marked, 0, words.counts)
         enough = max(1, _MOSTLY * filled.sum())
-        kind: Literal["date", "clock"] = "date"
+        kind: Kind = "date"
         values = np.full(len(filled), np.nan)
-        if filled[matching(words.plain, dates.DATE)].sum() >= enough:
+        if not durations_only and filled[matching(words.plain, dates.DATE)].sum() >= enough:
             values = dates.read_dates(words.plain, self._dataset.day_first, self._place(name))
         if filled[~np.isnan(values)].sum() < enough:
-            kind, values = "clock", dates.read_clocks(words.plain)
+            kind, values = read_times("duration" if durations_only else name, words.plain)
         if filled[~np.isnan(values)].sum() < enough:
             return None
         values[marked] = np.nan
@@ -158,8 +175,7 @@ class Parser:
     def _split(self, markers: str) -> list[str]:
         """-200,0 is one marker in a file that writes it so, and two otherwise."""
         whole = "," in markers and any(pc.any(pc.equal(h, markers)).as_py() for h in self._heads)
-        # A column of plain numbers keeps no text to look in.
-        whole |= self._sheet.decimal == "," and markers.count(",") == 1 and markers.endswith(",0")
+        whole |= markers.count(",") == 1 and markers.endswith(",0") and self._sheet_mark == ","
         return [markers] if whole else markers.split(",")
 
     def _finite(self, column: Column, rows: Rows | slice) -> Column:
@@ -169,7 +185,7 @@ class Parser:
             what = "an infinite value" if np.isinf(value) else f"the impossibly large {value:g}"
             marker = "inf,-inf" if np.isinf(value) else value
             raise BenchError(
-                f"{self._place(column.name)} has {what} in data row {row + 1:,}. "
+                f'Column "{column.name}" has {what} in {locate(self._sheet.origins, row)}. '
                 f"Correct it, or read it as missing with --missing={marker}."
             )
         return column
@@ -178,8 +194,19 @@ class Parser:
         return f'Column "{name}" of {self._sheet.label}'
 
 
+def _are_postcodes(name: str, cells: Cells) -> bool:
+    """Named so, or recurring five-digit codes of which some start with a zero."""
+    if _POSTCODE_NAME.search(spaced(name)):
+        return True
+    if not is_text(cells) or not matching(cells[:200].drop_null(), r"^ *\d{5}(-\d{4})? *$").all():
+        return False
+    codes = pc.unique(cells).drop_null()
+    padded = matching(codes, "^ *000").any()  # as small amounts are in a field of fixed width
+    return bool(2 * len(codes) <= len(cells) and matching(codes, "^ *0").any() and not padded)
+
+
 def _are_numbers(numbers: Rows, strays: Rows, *, forced: bool) -> bool:
-    """Judged by how many rows hold each distinct number, and each distinct other word."""
+    """`numbers` and `strays` count the rows of each distinct number and of each other word."""
     n_numbers, n_strays = numbers.sum(), strays.sum()
     if not n_strays:
         return forced or bool(n_numbers)

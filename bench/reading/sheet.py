@@ -1,39 +1,69 @@
 """What a reader gives: named columns whose text has not been interpreted."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.core.errors import BenchError
-from bench.reading.column import Mask
-from bench.reading.names import find
+from bench.reading.column import Mask, Rows
+from bench.reading.names import distinct, find, printable
 
 Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where rows stand in their file, counted from 1."""
+
+    label: str  # for messages
+    unit: Literal["line", "row"]
+    numbers: Rows
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sheet:
-    label: str  # for messages
+    origins: tuple[Origin, ...]  # a second one is the test file's
     columns: dict[str, Cells]
     reading: str = ""  # what the reader made of the file, in words
     separator: str | None = None  # of a text file
-    decimal: str | None = None  # the mark that its columns of plain numbers were read with
     categorical: frozenset[str] = frozenset()  # as the format itself declares
     warnings: tuple[str, ...] = ()
 
     @property
+    def label(self) -> str:
+        return self.origins[0].label
+
+    @property
     def n_rows(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return sum(len(origin.numbers) for origin in self.origins)
 
     def release(self, name: str) -> None:
         """Forget a column. Arrow would keep its memory from NumPy, which needs it next."""
         if self.columns.pop(name).nbytes > 1e6:
             pa.default_memory_pool().release_unused()
+
+
+def locate(origins: Sequence[Origin], row: int) -> str:
+    """A row of a sheet in words, as in "line 79 of sales.csv"."""
+    origin, *later = origins
+    if row >= len(origin.numbers):
+        return locate(later, row - len(origin.numbers))
+    return f"{origin.unit} {origin.numbers[row]:,} of {origin.label}"
+
+
+def from_columns(label: str, named: Sequence[tuple[str, Cells]]) -> Sheet:
+    """Arrow columns of any type. A dictionary declares a category."""
+    columns = dict(zip(distinct(name for name, _ in named), (c for _, c in named), strict=True))
+    return Sheet(
+        origins=(Origin(label, "row", 1 + np.arange(len(named[0][1]) if named else 0)),),
+        columns={name: _from_arrow(cells) for name, cells in columns.items()},
+        categorical=frozenset(n for n, c in columns.items() if pa.types.is_dictionary(c.type)),
+    )
 
 
 def is_number(cells: Cells) -> bool:
@@ -55,7 +85,7 @@ def as_text(value: object) -> str | None:
     if isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
         return str(int(number)) if number.is_integer() else f"{number:.16e}"
-    return str(value)
+    return printable(str(value))
 
 
 def from_values(values: Sequence[object]) -> Cells:
@@ -64,11 +94,11 @@ def from_values(values: Sequence[object]) -> Cells:
     return pa.array([as_text(value) for value in values], pa.string())
 
 
-def from_arrow(cells: Cells) -> Cells:
+def _from_arrow(cells: Cells) -> Cells:
     """Any Arrow type as one of the three that a sheet holds."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
-        return from_arrow(cells.cast(kind.value_type))
+        return _from_arrow(cells.cast(kind.value_type))
     if is_number(cells):
         return cells
     if pa.types.is_timestamp(kind):
@@ -105,12 +135,10 @@ def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
                 for part in parts
             ]
         columns[name] = pa.chunked_array([c for p in parts for c in getattr(p, "chunks", [p])])
-    return Sheet(
-        label=first.label,
-        reading=first.reading,
+    return replace(
+        first,
+        origins=first.origins + second.origins,
         columns=columns,
-        separator=first.separator if second.separator != ";" else ";",
-        decimal=first.decimal if second.decimal in (None, first.decimal) else None,
-        categorical=first.categorical,
+        separator=first.separator if second.separator in (None, ",") else second.separator,
         warnings=first.warnings + second.warnings,
     )

@@ -1,13 +1,14 @@
 """Weka's ARFF files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import arff
+import numpy as np
 
 from bench.core.errors import BenchError
 from bench.reading.names import distinct
-from bench.reading.sheet import Sheet, from_values
+from bench.reading.sheet import Origin, Sheet, from_values
 
 # liac-arff knows no dates and no ranges, and cuts the decimals off an "integer".
 _RETYPED = re.compile(
@@ -15,7 +16,7 @@ _RETYPED = re.compile(
 )
 
 
-def read_arff(lines: Iterable[str], label: str) -> Sheet:
+def read_arff(lines: Sequence[str], label: str) -> Sheet:
     try:
         found = arff.load(map(_readable, lines))
     except arff.ArffException as error:
@@ -23,8 +24,10 @@ def read_arff(lines: Iterable[str], label: str) -> Sheet:
     names = distinct(name for name, _ in found["attributes"])
     columns = map(from_values, zip(*found["data"], strict=True))
     declared = zip(names, found["attributes"], strict=True)
+    written = [n for n, line in enumerate(lines, start=1) if line.strip()[:1] not in "%"]
+    data_lines = np.array(written[len(written) - len(found["data"]) :], dtype=np.intp)
     return Sheet(
-        label=label,
+        origins=(Origin(label, "line", data_lines),),
         columns=dict(zip(names, columns, strict=False)),  # no columns where there are no rows
         categorical=frozenset(name for name, (_, kind) in declared if isinstance(kind, list)),
     )

@@ -1,13 +1,12 @@
 """A text column as its distinct words, so that each is interpreted once."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.reading.column import Column, Floats, Mask, Rows
+from bench.reading.column import Column, Floats, Kind, Mask, Rows
 from bench.reading.sheet import Cells
 
 
@@ -24,10 +23,8 @@ class Words:
     def examples(self, chosen: Mask) -> tuple[str, ...]:
         return tuple(word[:30] for word in self.written.filter(pa.array(chosen))[:3].to_pylist())
 
-    def measures(
-        self, name: str, kind: Literal["number", "date", "clock"], values: Floats, stray: Mask
-    ) -> Column:
-        """The column in which each word stands for its place in `values`."""
+    def measures(self, name: str, kind: Kind, values: Floats, stray: Mask) -> Column:
+        """The column of numbers or dates, given one of `values` for each distinct word."""
         examples = self.examples(stray & (self.counts > 0))
         return Column(name, kind, values[self.of_row], examples, int(self.counts[stray].sum()))
 

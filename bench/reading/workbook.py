@@ -1,27 +1,34 @@
 """Excel and OpenDocument workbooks."""
 
+import zipfile
 from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bench.core.errors import BenchError, suggest
 from bench.reading.grid import sheet_of
 from bench.reading.layout import HEAD_ROWS, filled, find_layout, names_target
+from bench.reading.memory import check_readable
 from bench.reading.names import matches
-from bench.reading.sheet import Sheet, from_values
+from bench.reading.sheet import Origin, Sheet, from_values
 from bench.study.dataset import Dataset
 
 Grid = list[list[Any]]
 
 
 def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
+    if zipfile.is_zipfile(stream):
+        parts = zipfile.ZipFile(stream).infolist()
+        check_readable(label, sum(part.file_size for part in parts), dataset.memory_limit_mb)
+    stream.seek(0)
     try:
         name, grid = _grid(CalamineWorkbook.from_filelike(stream), dataset, label)
     except CalamineError as error:
         raise BenchError(
-            f"Cannot read {label} as a workbook: {error}. Unpack an archive first; "
-            "save a protected or damaged workbook again."
+            f"Cannot read {label} as a workbook: {error}. "
+            "Save a protected or damaged workbook again."
         ) from error
     layout = find_layout(_head(grid), dataset, label)
     rows = grid[layout.start :]
@@ -32,7 +39,8 @@ def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
         for values in zip(*rows, strict=True)
     ]
     reading = f'sheet "{name}", {layout.in_words(dataset.skip_rows)}'
-    return replace(sheet_of(label, layout.names, columns), reading=reading)
+    origin = Origin(label, "row", dataset.skip_rows + layout.start + 1 + np.arange(len(rows)))
+    return replace(sheet_of(origin, layout.names, columns), reading=reading)
 
 
 def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> tuple[str, Grid]:

@@ -2,11 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
-from bench.core.scaling import Scaling
+from bench.core.scaling import FeatureScaling, Scaling, TargetScaling
+from bench.core.shipped import DATASETS
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnScaling:
+    features: FeatureScaling | None = None  # None: as for any other network
+    target: TargetScaling = "standard"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +23,7 @@ class Own:
 
     model: str = "relu-100x3"
     overrides: dict[str, Any] = field(default_factory=dict)  # fields of the network
-    scaling: Scaling = Scaling()
+    scaling: OwnScaling = OwnScaling()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +58,7 @@ class Dataset:
     # The split.
     split: Literal["random", "time"] = "random"
     time_column: str | None = None  # dates each row, whether or not it is a feature
+    group: str | None = None  # rows with one value of this column stay on one side
     split_seed: int | None = None  # fixes the test rows, whatever the trial's seed
     test_size: float = 0.2
     validation_size: float = 0.2  # of the rows that are not test rows
@@ -96,6 +105,19 @@ class Dataset:
         for name, (met, wanted) in rules.items():
             if not met:
                 raise ValueError(f"{name} must be {wanted}; it is {getattr(self, name)!r}")
+
+    @property
+    def built_in(self) -> bool:
+        """Whether the table is one that the product ships or generates, and not a user's."""
+        if self.file is None:
+            return self.generator is not None
+        file = Path(self.file)
+        return file.parent == DATASETS and file.with_name(f"{file.stem}.toml").is_file()
+
+    def scaling_for(self, model_name: str, *, network: bool) -> Scaling:
+        own = self.own.scaling if model_name == self.own.model else OwnScaling()
+        usual: FeatureScaling = "robust" if network and not self.built_in else "standard"
+        return Scaling(features=own.features or usual, target=own.target)
 
     @property
     def delimiter(self) -> str | None:

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from bench.core.scaling import Scaling
 from bench.preparing.profile import profile
 from bench.preparing.split import prepare
 from bench.preparing.table import load
-from bench.study.catalog import datasets_of
+from bench.study.catalog import built_in_datasets, datasets_of
 from bench.study.dataset import Dataset
 from bench.study.load import load_study
 
@@ -44,13 +45,20 @@ def test_each_built_in_dataset_is_the_documented_table(name, n_rows, n_features,
     assert len(found.periods) == (3 if name == "bike" else 0)
 
 
+def test_a_leak_that_is_put_back_is_still_found():
+    bike = replace(built_in_datasets()["bike"], drop=())
+    assert '"casual" and "registered" together give' in profile(load("bike", bike)).warnings[-1]
+
+
 def test_loading_them_does_not_import_scikit_learn():
     script = """if True:
         import sys
         from bench.preparing.table import load
         from bench.study.catalog import built_in_datasets
-        load("bike", built_in_datasets()["bike"])
-        print(*{"sklearn", "scipy", "python_calamine", "arff"} & set(sys.modules), end="")
+        from bench.preparing.profile import profile
+        for name in ("bike", "spend", "horsepower"):
+            profile(load(name, built_in_datasets()[name]))
+        print(*{"sklearn", "scipy", "python_calamine", "arff", "bs4"} & set(sys.modules), end="")
     """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
 
@@ -62,9 +70,7 @@ def test_more_generated_rows_than_memory_holds_are_refused_at_once():
 
 def test_the_horsepower_example_gives_the_tutorials_linear_error():
     split = prepare(*tables(EXAMPLES / "horsepower-tutorial.toml"), Scaling(), seed=4)
-    model = LinearRegression().fit(
-        np.r_[split.x_train, split.x_validation], np.r_[split.y_train, split.y_validation]
-    )
+    model = LinearRegression().fit(split.x_fit, split.y_fit)
     errors = split.restore(model.predict(split.x_test)) - split.y_test
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(16.20, abs=0.005)
 
@@ -76,8 +82,10 @@ def test_the_book_example_reads_a_table_of_the_books_shape(tmp_path):
     frame.to_csv(tmp_path / "predict.csv", index=False)
     printed, sound = tables(Path(shutil.copy(EXAMPLES / "book.toml", tmp_path)))
     assert (printed.n_features, sound.n_features) == (4, 3)
-    split = prepare(printed, printed.dataset.own.scaling, 0)
-    assert split.y_train.min() == split.x_train.min() == np.log(0.01)
+    split = prepare(
+        printed, printed.dataset.scaling_for(printed.dataset.own.model, network=True), 0
+    )
+    assert split.y_fit.min() == split.x_fit.min() == np.log(0.01)
 
 
 @pytest.mark.parametrize(

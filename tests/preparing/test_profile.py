@@ -18,6 +18,7 @@ CHECKSUM = from_frame(FRAME).checksum
         {"validation_size": 0.0},
         {"split": "time"},
         {"split_seed": 1},
+        {"group": "rooms"},
         {"rows": 200},
         {"drop": ("rooms",)},
         {"categorical": ("rooms",)},

@@ -6,13 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
-from support.tables import from_file, from_frame, houses
+from support.tables import from_file, from_frame, houses, rmse_of_least_squares
 
 from bench.core.errors import BenchError
 from bench.core.scaling import Scaling
-from bench.preparing.split import prepare, row_order
+from bench.preparing.split import prepare
 
-SCALINGS = [Scaling(), Scaling(features="none", target="minmax"), Scaling(target="none")]
+SCALINGS = [
+    Scaling(),
+    Scaling(features="none", target="minmax"),
+    Scaling(features="robust", target="none"),
+]
 
 
 def untidy(n=150, seed=0):
@@ -24,10 +28,8 @@ def untidy(n=150, seed=0):
     )
 
 
-def rmse_of_least_squares(split):
-    x, test = (np.c_[x, np.ones(len(x))] for x in (split.x_train, split.x_test))
-    predicted = split.restore(test @ np.linalg.lstsq(x, split.y_train, rcond=1e-10)[0])
-    return np.sqrt(np.mean((predicted - split.y_test) ** 2))
+def row_order(table, seed):
+    return np.concatenate(table.holdout.rows(seed))
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)
@@ -36,12 +38,13 @@ def test_test_and_validation_rows_cannot_influence_what_is_fitted(scaling):
     table = from_frame(frame, max_levels=4)
     held_out = row_order(table, 3)[table.sizes.train :]
     frame.loc[held_out, ["area", "rooms", "price"]] = 1e6, 900, -1e9
+    frame.loc[held_out, "price"] -= held_out  # or they would be copies
     frame.loc[held_out, "street"] = "street 9"  # now the commonest level of the table
     frame.loc[held_out, "sold"] = pd.Timestamp("2030-01-01")
 
     before, after = (prepare(t, scaling, 3) for t in (table, from_frame(frame, max_levels=4)))
-    np.testing.assert_array_equal(before.x_train, after.x_train)
-    np.testing.assert_array_equal(before.y_train, after.y_train)
+    np.testing.assert_array_equal(before.x_fit[: before.n_train], after.x_fit[: after.n_train])
+    np.testing.assert_array_equal(before.y_fit[: before.n_train], after.y_fit[: after.n_train])
     assert before.restore(1.0) == after.restore(1.0)
     assert not np.array_equal(before.x_test, after.x_test)
 
@@ -53,13 +56,12 @@ def test_every_seed_uses_each_row_once_in_finite_arrays_of_one_shape(n, seed, sc
     split = pickle.loads(pickle.dumps(prepare(table, scaling, seed)))
     sizes = table.sizes
     for x, y, n_rows in (
-        (split.x_train, split.y_train, sizes.train),
-        (split.x_validation, split.y_validation, sizes.validation),
+        (split.x_fit, split.y_fit, sizes.train + sizes.validation),
         (split.x_test, split.y_test, sizes.test),
     ):
         assert (x.shape, y.shape) == ((n_rows, table.n_features), (n_rows,))
         assert np.isfinite(x).all()
-    restored = np.r_[split.restore(split.y_train), split.restore(split.y_validation), split.y_test]
+    restored = np.r_[split.restore(split.y_fit), split.y_test]
     np.testing.assert_allclose(np.sort(restored), np.sort(table.target.values), atol=1e-6)
 
 
@@ -88,7 +90,7 @@ def test_a_column_that_varies_only_in_test_rows_is_silent():
 def test_rare_levels_share_an_input():
     town = ["a"] * 60 + ["b"] * 50 + ["c", "d", "e", "f", "g"] * 2
     table = from_frame(houses(120)[["price"]].assign(town=town))
-    x = prepare(table, Scaling(features="none"), 0).x_train
+    x = prepare(table, Scaling(features="none"), 0).x_fit
     expected = np.minimum(pd.factorize(np.array(town))[0], 2)[row_order(table, 0)[: len(x)]]
     np.testing.assert_array_equal(x, np.eye(3)[expected])
 
@@ -130,7 +132,7 @@ def test_a_split_seed_tests_on_the_rows_that_scikit_learn_does():
     expected = train_test_split(frame.price, test_size=0.2, random_state=20)[1]
     np.testing.assert_array_equal(first.y_test, expected)
     np.testing.assert_array_equal(second.y_test, expected)
-    assert not np.array_equal(first.y_validation, second.y_validation)
+    assert not np.array_equal(first.y_fit, second.y_fit)
 
 
 def test_a_split_by_time_tests_on_later_days_only():
@@ -157,7 +159,7 @@ def test_a_test_file_is_matched_by_name_and_changes_nothing_that_is_fitted(tmp_p
     options = {"test_file": str(tmp_path / "test.csv"), "validation_size": 0.0}
     table = from_file(tmp_path / "train.csv", train.to_csv(index=False), **options)
     split = prepare(table, Scaling(features="none"), 0)
-    assert (len(split.x_train), table.n_features) == (60, from_frame(train).n_features)
+    assert (split.n_train, table.n_features) == (60, from_frame(train).n_features)
     np.testing.assert_array_equal(split.y_test, test.price)
     np.testing.assert_array_equal(split.x_test[:, :4], np.c_[test.area, np.zeros((3, 3))])
 

@@ -4,12 +4,14 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.tables import from_frame, houses, kinds, values
+from support.tables import from_frame, houses, kinds, rmse_of_least_squares, values
 
 from bench.core.errors import BenchError
+from bench.core.scaling import Scaling
 from bench.preparing.profile import profile
-from bench.reading.dates import read_clocks
+from bench.preparing.split import prepare
 from bench.reading.numbers import read_numbers
+from bench.reading.times import read_times
 
 N = 200
 FRAME = houses(N)
@@ -44,6 +46,20 @@ RANDOM = np.random.RandomState(1)
         ("month", pd.period_range("2000-01", periods=N, freq="M"), "date"),
         ("at", RANDOM.choice(["9:30 AM", "18:00:00"], N), "date"),
         ("at", pd.date_range("2024-03-01", periods=N, freq="7h", tz="Europe/Berlin"), "date"),
+        ("valid_to_date", RANDOM.randint(45_000, 45_500, N), "date"),
+        ("sales_date", RANDOM.randint(45_000, 45_500, N), "date"),
+        ("date_of_sale", RANDOM.randint(45_000, 45_500, N), "date"),
+        ("sales_to_date", RANDOM.randint(20_000, 60_000, N), "number"),
+        ("yearToDate", RANDOM.randint(20_000, 60_000, N), "number"),
+        ("balance at due date", RANDOM.randint(20_000, 60_000, N), "number"),
+        ("due_date_amount", RANDOM.randint(20_000, 60_000, N), "number"),
+        ("closing date", [f"${n}" for n in RANDOM.randint(20_000, 60_000, N)], "number"),
+        ("zip", RANDOM.choice([90210, 10001, 60614], N), "category"),
+        ("Postal Code", RANDOM.choice(["0800", "2000", "3000"], N), "category"),
+        ("area_of_buyer", RANDOM.choice(["02134", "10001", "07030"], N), "category"),
+        ("income_by_zip", RANDOM.choice([52000, 61000, 75000], N), "number"),
+        ("padded", RANDOM.choice(["00012", "00450", "12000"], N), "number"),
+        ("hour", RANDOM.choice(["01", "09", "17"], N), "number"),
         ("Order Date", RANDOM.randint(45_000, 45_500, N), "date"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -116,7 +132,39 @@ def test_other_ways_to_write_a_number(word, number):
 
 def test_times_of_day_are_seconds_since_midnight():
     words = pa.array(["12:30 am", "1:00 pm", "18.00.00", "soon"])
-    np.testing.assert_array_equal(read_clocks(words), [1800, 13 * 3600, 18 * 3600, np.nan])
+    np.testing.assert_array_equal(read_times("at", words)[1], [1800, 13 * 3600, 18 * 3600, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds"),
+    [
+        ("flight_time", {"9:38": 34_680, "13:05": 47_100}),
+        ("x", {"9:38": 34_680, "31:05": 111_900}),
+        ("x", {"59:30": 3570, "1:02:03": 3723}),
+        ("lap time", {"1:23.5": 83.5, "0:59.25": 59.25}),
+        ("x", {"1h 30m": 5400, "45 min": 2700, "PT2H5S": 7205}),
+        ("x", {"0 days 01:00:00": 3600, "1 day, 2:00:00": 93_600}),
+    ],
+)
+def test_a_duration_is_a_number_of_seconds(name, seconds):
+    cells = np.resize(list(seconds), N)
+    table = from_frame(FRAME.assign(**{name: cells}))
+    assert kinds(table)[name] == "number"
+    assert values(table, name).tolist() == [seconds[cell] for cell in cells]
+
+
+def test_a_duration_may_be_the_target():
+    table = from_frame(FRAME.assign(price=np.resize(["2:05:00", "3:10:30"], N)))
+    assert table.target.values[:2].tolist() == [7500, 11_430]
+
+
+@pytest.mark.parametrize(("name", "n_features"), [("departure", 2), ("x", 3)])
+def test_what_may_be_a_duration_keeps_its_length(name, n_features):
+    minutes = RANDOM.randint(24 * 60, size=N)
+    frame = pd.DataFrame({name: [f"{m // 60}:{m % 60:02}" for m in minutes], "price": 5 * minutes})
+    table = from_frame(frame)
+    assert table.n_features == n_features
+    assert (rmse_of_least_squares(prepare(table, Scaling(), 0)) < 1e-6) == (name == "x")
 
 
 A, B = RANDOM.uniform(1, 100, (2, N))

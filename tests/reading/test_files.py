@@ -1,14 +1,20 @@
 import bz2
 import csv
 import gzip
+import io
 import lzma
+import os
+import zipfile
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 from support.tables import from_file, from_frame, houses, kinds, values
 
 from bench.core.errors import BenchError
+from bench.preparing.profile import profile
+from bench.reading import splitting
 
 FRAME = houses()
 CLEAN = FRAME.to_csv(index=False)
@@ -32,6 +38,13 @@ def with_line(line, at=20):
     return "\n".join([HEADER, *LINES[:at], line, *LINES[at:]])
 
 
+def zipped(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
 SAVED = {
     "clean": CLEAN,
     "semicolons": text(sep=";"),
@@ -48,6 +61,13 @@ SAVED = {
     "UTF-16": text(sep="\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2 at level 1": bz2.compress(CLEAN.encode(), 1),
+    "zip": zipped({"data/": "", "data/a.csv": CLEAN, "__MACOSX/._a.csv": "x", "README.txt": "x"}),
+    "zipped Parquet": zipped({"a.parquet": FRAME.to_parquet()}),
+    "markup in a name": CLEAN.replace("area", "<b>area</b>"),
+    "names in angle brackets": CLEAN.replace("area,town", "<a >,<TOWN>"),
+    "UTF-32": CLEAN.encode("utf-32"),
+    "aligned columns": "  " + text(sep="|", quoting=csv.QUOTE_NONNUMERIC).replace("|", " \t  "),
     "xz": lzma.compress(CLEAN.encode()),
     "titles": "sep=,\nSales, by price\nExported,2024-03-01\n\n,,,,\n" + CLEAN,
     "titles on Windows": ("Sales\n\n" + CLEAN).replace("\n", "\r\n"),
@@ -220,7 +240,7 @@ def test_rows_that_end_early_are_kept_and_reported(tmp_path):
         (with_line('50,"Ulm,2023-05-05,2,200.5'), "Line 22 .* quote"),
         (rows_of("price,x,note", lambda i: f"{i},{i % 3},{chr(34) * (i == 11)}ok"), "Line 12"),
         (rows_of("price x z", lambda i: f"{i} {i % 3} {i % 4 or ''}"), "Line 5 .* has 2 cells"),
-        (with_line("inf,Ulm,2023-05-05,2,200.5"), '"area".* infinite value in data row 21'),
+        (with_line("inf,Ulm,2023-05-05,2,200.5"), '"area".* infinite value in line 22 of a.csv'),
         (with_line("50,Ulm,2023-05-05,2,-Infinity"), '"price".* infinite'),
         (text(written(price=lambda x: f"${x}" if x > 9000 else f"€{x}")), "mixes currencies"),
         (text(date_format="%d/%m/%Y") + "50,Ulm,12/31/2023,2,200.5", "Write its dates one way"),
@@ -231,6 +251,11 @@ def test_rows_that_end_early_are_kept_and_reported(tmp_path):
         (CLEAN.replace("rooms", "price"), "two columns named"),
         ("\n".join([*LINES[:20], HEADER, *LINES[20:]]), "data above its header"),
         (FRAME.drop(columns="sold").to_json(orient="records"), "JSON"),
+        (FRAME.to_html(), "web page"),
+        ("<!DOCTYPE html>\nNot found", "web page"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 2 files"),
+        ("1," * 100_001, "too many columns"),
+        (bz2.compress(CLEAN.encode())[:300], "cut short"),
         (gzip.compress(CLEAN.encode())[:300], "cut short"),
         (b"PK\x03\x04 and no more", "as a workbook"),
         (bytes(range(256)), "--encoding"),
@@ -240,6 +265,38 @@ def test_rows_that_end_early_are_kept_and_reported(tmp_path):
 def test_a_file_that_cannot_be_used_says_why(tmp_path, content, message):
     with pytest.raises(BenchError, match=message):
         from_file(tmp_path / "a.csv", content)
+
+
+@pytest.mark.parametrize("at", [3, 250])
+@pytest.mark.parametrize("piece", ["x", "some words, ", "a line, longer than most of them\n"])
+def test_a_cell_of_megabytes_is_one_cell(tmp_path, piece, at):
+    frame = houses(300).assign(note=[f"note {i}" for i in range(300)])
+    frame.loc[at, "note"] = piece * (2_500_000 // len(piece))
+    assert from_file(tmp_path / "a.csv", text(frame)).checksum == from_frame(frame).checksum
+
+
+@pytest.mark.parametrize("block", [1, 100, 1 << 22])
+def test_each_row_knows_its_line(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(splitting, "_BLOCK_CHARACTERS", block)
+    content, starts = "Title\n\nprice,x,note\n", []
+    for i in range(300):
+        content += ["", "\n", "# checked\n", ",,\n", ",5,no target\n"][i % 5]
+        starts.append(content.count("\n") + 1)
+        content += f"{i},{i % 7}" + [",a", ',"b\n\nc"', "", ',"d\ne",,'][i % 4] + "\n"
+    table = from_file(tmp_path / "a.csv", content.replace("\n", "\r\n"), skip_rows=1)
+    assert table.target.values.tolist() == list(range(300))
+    assert [table.locate(i) for i in range(300)] == [f"line {n} of a.csv" for n in starts]
+
+
+def test_the_contents_and_not_the_name_say_whether_a_file_is_compressed(tmp_path):
+    assert from_file(tmp_path / "a.csv.gz", CLEAN).checksum == CHECKSUM
+
+
+def test_a_file_name_that_is_not_utf_8_is_made_printable(tmp_path):
+    table = from_file(tmp_path / os.fsdecode(b"caf\xe9.csv"), CLEAN + "Total,,,,1\n")
+    assert "caf\ufffd.csv" in msgspec.json.encode(profile(table)).decode()
+    with pytest.raises(BenchError, match='Did you mean "caf\ufffd.csv"'):
+        from_file(tmp_path / os.fsdecode(b"caf\xe8.csv"))
 
 
 def test_a_misspelt_file_gets_the_nearest_one(tmp_path):

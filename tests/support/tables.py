@@ -38,3 +38,9 @@ def kinds(table):
 
 def values(table, name):
     return next(f.column.values for f in table.features if f.column.name == name)
+
+
+def rmse_of_least_squares(split):
+    x, test = (np.c_[x, np.ones(len(x))] for x in (split.x_fit, split.x_test))
+    predicted = split.restore(test @ np.linalg.lstsq(x, split.y_fit, rcond=1e-10)[0])
+    return np.sqrt(np.mean((predicted - split.y_test) ** 2))
