@@ -24,8 +24,9 @@ class Spread:
 
 def spread_of(values: Floats) -> Spread:
     """`values` has no gaps."""
-    median = float(np.median(values))
-    distances = np.abs(values[values != median] - median)
+    median = float(np.median(values[:: 1 + len(values) // 50_000]))
+    distances = np.abs(values - median)
+    distances = distances if distances.all() else distances[distances > 0]
     if len(distances) < _FEWEST_VALUES:
         return Spread(median, distances.max() if len(distances) else np.inf)
     first = len(distances) - 1 - max(2, int(_MOST_WILD * len(distances)))

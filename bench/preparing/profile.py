@@ -54,7 +54,7 @@ def _suspicions(table: Table) -> list[str]:
     rows = sample(table.n_rows, _SUSPECT_ROWS)
     target = table.target.take(rows)
     columns = [feature.column.take(rows) for feature in table.features]
-    leaks = suspects.leaks(target, columns, by_rank=not table.dataset.built_in)
+    leaks = suspects.leaks(target, columns)
     return [*suspects.sentinels([target, *columns]), *wild_cells(table), *leaks]
 
 

@@ -13,12 +13,11 @@ _FEWEST_ROWS = 20
 _SENTINELS = (-99, -200, -999, -999.9, -9999, -99999, 9999, 99999, 999999)
 
 
-def leaks(target: Column, columns: Sequence[Column], *, by_rank: bool) -> Iterator[str]:
-    """Without `by_rank`, SciPy is not imported, which saves about a second."""
+def leaks(target: Column, columns: Sequence[Column]) -> Iterator[str]:
     y = target.values
     if len(y) < _FEWEST_ROWS or not np.ptp(y):
         return
-    alone = [column for column in columns if _determines(column, y, by_rank)]
+    alone = [column for column in columns if _determines(column, y)]
     for column in alone:
         yield _leak([column.name], "gives", target)
     rest = [c for c in columns if all(c is not other for other in alone)]
@@ -65,7 +64,7 @@ def _leak(names: list[str], verb: str, target: Column) -> str:
     )
 
 
-def _determines(column: Column, y: Floats, by_rank: bool) -> bool:
+def _determines(column: Column, y: Floats) -> bool:
     """Whether the target rises or falls with a number, or is fixed by a level."""
     known = ~column.absent
     x, y = column.values[known], y[known]
@@ -77,7 +76,9 @@ def _determines(column: Column, y: Floats, by_rank: bool) -> bool:
         return bool(
             np.count_nonzero(counts) < len(x) / 3 and np.var(y - means[x]) < _EXACT * y.var()
         )
-    if not by_rank:
+    # Importing SciPy takes half a second, so first see whether pairs of rows mostly agree.
+    signs = np.sign(x - np.roll(x, len(x) // 2)) * np.sign(y - np.roll(y, len(y) // 2))
+    if abs(signs.sum()) < 0.95 * np.abs(signs).sum():
         return False
     from scipy.stats import spearmanr
 

@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -16,13 +19,15 @@ from bench.reading.grid import sheet_of
 from bench.reading.layout import TextRow, filled, find_layout, is_value
 from bench.reading.markers import MISSING
 from bench.reading.memory import check_readable
-from bench.reading.sheet import Cells, Origin, Sheet
+from bench.reading.sheet import Cells, Origin, Sheet, is_number
 from bench.reading.splitting import MOST_COLUMNS, WHITESPACE, blocks_of, split_block, split_rows
 from bench.study.dataset import SEPARATORS, Dataset
 
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"})
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the first wins: a comma may be a decimal mark
 _SEPARATOR_NAMES = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
+_MEASUREMENT = re.compile(r"-?\d*\.\d{6}")
+_THREADS = 4
 
 
 def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label: str) -> Sheet:
@@ -43,17 +48,26 @@ def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label
         above = sum(1 + "".join(row).count("\n") for row in rows[: layout.start])
         first_line = dataset.skip_rows + above + 1
         blocks = blocks_of("".join(head[above:]), rest, separator, first_line, label)
-        columns, lines, warnings = _read_body(blocks, separator, width, label)
+        measured = {i for row in data for i, cell in enumerate(row) if _MEASUREMENT.match(cell)}
+        body = _BodyReader(label, separator, width, set() if dataset.decimal == "," else measured)
+        columns, lines, short = body.read(blocks)
     except OverflowError:
         raise BenchError(
             f"{label} has too many columns: the limit is {MOST_COLUMNS:,}. Check its --separator."
         ) from None
+    warnings = [
+        f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
+        "their last cells are read as missing."
+        for line in short[:1]
+    ]
+    decimal = "." if any(map(is_number, columns)) else None
     sheet = sheet_of(Origin(label, "line", lines), names, columns)
     return replace(
         sheet,
         reading=f"{_SEPARATOR_NAMES.get(separator, repr(separator))}-separated, "
         + layout.in_words(dataset.skip_rows),
         separator=separator,
+        decimal=decimal,
         warnings=(*warnings, *sheet.warnings),
     )
 
@@ -95,45 +109,55 @@ def _fitted(names: TextRow, data: Sequence[TextRow], width: int, separator: str)
     return [re.sub(r"^# (?=\w+$)", "", names[0]), *names[1:]]
 
 
-def _read_body(
-    blocks: Iterable[tuple[int, str]], separator: str, width: int, label: str
-) -> tuple[list[Cells], Rows, list[str]]:
-    """The columns, the line on which each row starts, and a warning about short rows."""
-    tables, all_lines, short = [], [], []
-    for first_line, block in blocks:
-        table, uneven = split_block(block, separator, width, _NULLS)
+@dataclass(frozen=True)
+class _BodyReader:
+    label: str
+    separator: str
+    width: int
+    measured: set[int]  # columns of long decimals, which as text would triple the memory
+
+    def read(self, blocks: Iterator[tuple[int, str]]) -> tuple[list[Cells], Rows, list[int]]:
+        """The columns, the line on which each row starts, and the lines that end early."""
+        parts: list[tuple[list[Cells], Rows, list[int]]] = []
+        with ThreadPoolExecutor(_THREADS) as pool:
+            while batch := list(islice(blocks, _THREADS)):
+                parts += pool.map(self._read_block, *zip(*batch, strict=True))
+        chunks, lines, short = zip(*parts, strict=True)
+        columns = [
+            pa.chunked_array(c if all(map(is_number, c)) else [p.cast(pa.string()) for p in c])
+            for c in zip(*chunks, strict=True)
+        ]
+        return columns, np.concatenate(lines), [line for some in short for line in some]
+
+    def _read_block(self, first_line: int, block: str) -> tuple[list[Cells], Rows, list[int]]:
+        width = self.width
+        table, uneven = split_block(block, self.separator, width, _NULLS)
         heights = np.ones(len(table) + len(uneven), dtype=np.intp)
-        even = np.delete(np.arange(len(heights)), list(uneven))
+        places = np.delete(np.arange(len(heights)), list(uneven))
         if '"' in block and block.count("\n") > len(heights):  # some cells hold line ends
-            heights[even] += sum(
-                np.asarray(pc.count_substring(cells, "\n").fill_null(0)) for cells in table.columns
-            )
+            for cells in table.columns:
+                heights[places] += np.asarray(pc.count_substring(cells, "\n").fill_null(0))
             heights[list(uneven)] = [1 + "".join(row).count("\n") for row in uneven.values()]
         lines = first_line + np.cumsum(heights) - heights
-        uneven = {place: row for place, row in uneven.items() if not _is_note(row, separator)}
+        uneven = {i: row for i, row in uneven.items() if not _is_note(row, self.separator)}
         for place, row in uneven.items():
-            if filled(row[width:]) or separator == WHITESPACE:
+            if filled(row[width:]) or self.separator == WHITESPACE:
                 raise BenchError(
-                    f"Line {lines[place]:,} of {label} has {len(row)} cells where the table has "
-                    f"{width}. Correct the line, put quotes around cells that hold the "
+                    f"Line {lines[place]:,} of {self.label} has {len(row)} cells where the table "
+                    f"has {width}. Correct the line, put quotes around cells that hold the "
                     "separator, or say what the table is with --separator or --skip-rows."
                 )
-            short += [lines[place]] * (len(row) < width)
-        places = np.array([*uneven], dtype=np.intp)
         if uneven:
             padded = zip(*((row + [""] * width)[:width] for row in uneven.values()), strict=True)
-            mended = pa.table(
-                [[cell or None for cell in cells] for cells in padded], schema=table.schema
-            )
-            table = pa.concat_tables([table, mended]).take(np.argsort(np.r_[even, places]))
-        tables.append(table)
-        all_lines.append(lines[np.sort(np.r_[even, places])])
-    warnings = [
-        f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
-        "their last cells are read as missing."
-        for line in short[:1]
-    ]
-    return pa.concat_tables(tables).columns, np.concatenate(all_lines), warnings
+            mended = pa.table([[c or None for c in cells] for cells in padded], schema=table.schema)
+            places = np.append(places, list(uneven))
+            table = pa.concat_tables([table, mended]).take(np.argsort(places))
+        columns = [cells.combine_chunks() for cells in table.columns]
+        for place in self.measured.intersection(range(width)):
+            with suppress(pa.ArrowInvalid):
+                columns[place] = columns[place].cast(pa.float64())
+        short = [lines[place] for place, row in uneven.items() if len(row) < width]
+        return columns, lines[np.sort(places)], short
 
 
 def _is_note(row: TextRow, separator: str) -> bool:

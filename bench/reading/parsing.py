@@ -149,7 +149,7 @@ class Parser:
         """The decimal mark that the other columns agree on."""
         columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
         marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
-        marks = marks - {None}
+        marks = (marks | {self._sheet.decimal}) - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def _dates(self, name: str, words: Words, *, durations_only: bool = False) -> Column | None:

@@ -31,6 +31,7 @@ class Sheet:
     columns: dict[str, Cells]
     reading: str = ""  # what the reader made of the file, in words
     separator: str | None = None  # of a text file
+    decimal: str | None = None  # the mark in the columns that its reader made numbers
     categorical: frozenset[str] = frozenset()  # as the format itself declares
     warnings: tuple[str, ...] = ()
 

@@ -12,7 +12,7 @@ from bench.core.errors import BenchError
 
 WHITESPACE = " "  # as a separator, any run of spaces and tabs
 MOST_COLUMNS = 100_000
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 21
 _LONGEST_ROW = 32_000_000  # characters
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
@@ -84,7 +84,7 @@ def split_block(
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=True,
+            newlines_in_values='"' in text,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),

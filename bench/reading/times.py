@@ -43,7 +43,8 @@ def read_times(name: str, words: Cells) -> tuple[Kind, Floats]:
             seconds[matching(colons, r"^\d+:\d\d$")] /= 60
         with_unit = with_units & matching(words, r"\d ?[dhms]") & np.isnan(seconds)
         return "number", np.where(with_unit, _seconds(words, _UNITS), seconds)
-    return "clock" if _CLOCK_NAME.search(spaced(name)) else "clock or duration", seconds
+    all_day = spaced(name) == "time" and np.isin(range(24), seconds // 3600).all()
+    return "clock" if all_day or _CLOCK_NAME.search(spaced(name)) else "clock or duration", seconds
 
 
 def _seconds(words: Cells, pattern: str) -> Floats:

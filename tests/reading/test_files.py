@@ -288,6 +288,15 @@ def test_each_row_knows_its_line(tmp_path, monkeypatch, block):
     assert [table.locate(i) for i in range(300)] == [f"line {n} of a.csv" for n in starts]
 
 
+def test_a_word_far_down_a_column_of_long_decimals_changes_no_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(splitting, "_BLOCK_CHARACTERS", 500)
+    area = np.random.RandomState(0).lognormal(0, 9, 400)
+    frame = houses(400).assign(area=[*area[:-1], "ask"], weight=area)
+    table = from_file(tmp_path / "a.csv", text(frame))
+    np.testing.assert_array_equal(values(table, "area"), [*area[:-1], np.nan])
+    np.testing.assert_array_equal(values(table, "weight"), area)
+
+
 def test_the_contents_and_not_the_name_say_whether_a_file_is_compressed(tmp_path):
     assert from_file(tmp_path / "a.csv.gz", CLEAN).checksum == CHECKSUM
 
