@@ -32,8 +32,12 @@ def wild_cells(table: Table) -> list[str]:
     """A warning for each of the first few columns that have wild values."""
     found = []
     for column, values in () if table.dataset.built_in else _measures(table):
-        rows = np.flatnonzero(spread_of(values[~np.isnan(values)]).wild(values))
-        if len(rows):
+        known = values[~np.isnan(values)]
+        # What is tame beside a sample is tame beside all, and most columns stop here.
+        some = spread_of(known[:: 1 + len(known) // 5000])
+        if some.reach < np.inf and not some.wild(np.array([known.min(), known.max()])).any():
+            continue
+        if len(rows := np.flatnonzero(spread_of(known).wild(values))):
             cells = "a value" if len(rows) == 1 else f"{len(rows):,} values"
             found.append(
                 f'"{column.name}" has {cells} far from all the others, '

@@ -6,29 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.reading.column import Column, Rows
+from bench.reading.column import Column, Rows, canonical
 
 _FEW_VALUES = 20
 
 
 def find_copies(target: Column, columns: Sequence[Column]) -> Rows | None:
     """For each row, the first row equal to it. None if chance explains the equal rows."""
-    if (same_target := _n_equal(target.values)).max() == 1:
+    if np.diff(np.sort(target.values)).all():
         return None
-    n_rows = len(same_target)
-    inputs = np.zeros(n_rows, dtype=np.intp)  # equal for rows with equal inputs
-    tied = np.arange(n_rows)  # the rows whose inputs have not yet proved unique
-    for column in columns:
-        codes = np.unique(column.values[tied], return_inverse=True)[1]
-        pairs = np.unique(inputs[tied] * n_rows + codes, return_inverse=True)[1]
-        inputs[tied] = tied[np.unique(pairs, return_index=True)[1]][pairs]
-        tied = tied[np.bincount(pairs)[pairs] > 1]
-        if not len(tied):
-            return None
-    rows = inputs * n_rows + np.unique(target.values, return_inverse=True)[1]
+    n_rows = len(target.values)
+    rows = _hashed([*columns, target])
+    if not _FEW_VALUES < 1 + np.count_nonzero(np.diff(np.sort(rows))) < n_rows:
+        return None
     _, firsts, places, counts = np.unique(rows, True, True, True)
-    if len(firsts) <= _FEW_VALUES or len(firsts) == n_rows:
-        return None
 
     # How many other rows would share each row's inputs if the columns were independent. A row's
     # own copies are left out of the frequencies, or they would explain themselves.
@@ -36,14 +27,24 @@ def find_copies(target: Column, columns: Sequence[Column]) -> Rows | None:
     for column in columns:
         if expected.sum() > 0.01:
             expected *= (_n_equal(column.values) - own) / (n_rows - own)
-    if (other_target := _n_equal(inputs) - own).any():
+    if (other_target := _n_equal(_hashed(columns)) - own).any():
         # The inputs do not fix the target, so an equal target is a further coincidence. The
         # factor allows for similar inputs having similar targets.
-        coincides = np.minimum(1, _FEW_VALUES * (same_target - own) / (n_rows - own))
+        coincides = np.minimum(1, _FEW_VALUES * (_n_equal(target.values) - own) / (n_rows - own))
         expected = np.maximum(expected, other_target) * coincides
     by_chance = -np.expm1(-expected).sum()  # rows with at least one equal
     beyond_chance = np.count_nonzero(own > 1) > 2 * by_chance + 4 * np.sqrt(by_chance)
     return firsts[places] if beyond_chance else None
+
+
+def _hashed(columns: Sequence[Column]) -> NDArray[np.uint64]:
+    """64 bits for each row, equal where the rows are."""
+    from pandas.util import hash_array
+
+    hashes = np.zeros(len(columns[0].values), dtype=np.uint64)
+    for column in columns:
+        hashes = hash_array(hashes ^ canonical(column.values).view(np.uint64))
+    return hashes
 
 
 def _n_equal(values: NDArray[Any]) -> Rows:

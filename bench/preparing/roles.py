@@ -110,9 +110,8 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
             whole = parser.infer(name, rows)
         column = whole.take(rows)
         if keep_columns:
-            as_read.append(
-                frame_column(column, sheet.columns[name].take(usable), declared=declared)
-            )
+            cells = sheet.columns[name].take(usable)
+            as_read.append(frame_column(column, cells, declared=declared))
         reason = unusable.why_uninformative(column.take(known))
         # A table's only feature is kept even if it counts 1, 2, 3 like a row number.
         only = column.kind == "number" and len({*names} - {*dataset.drop, dataset.group}) == 2

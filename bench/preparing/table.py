@@ -11,7 +11,7 @@ from bench.core.errors import BenchError
 from bench.preparing.holdout import Holdout, Sizes, holdout_of
 from bench.preparing.roles import Roles, assign
 from bench.preparing.target import FEWEST_ROWS
-from bench.reading.column import Rows
+from bench.reading.column import Rows, canonical
 from bench.reading.memory import check_fits, reporting_exhaustion
 from bench.reading.names import printable
 from bench.reading.sources import read_dataset
@@ -48,9 +48,7 @@ class Table(Roles):
         digest = hashlib.sha256(repr(recipe).encode())
         arrays = [self.target.values, *(feature.column.values for feature in self.features)]
         for array in arrays + [a for a in (holdout.test_rows, holdout.groups) if a is not None]:
-            values = np.add(array, 0.0, dtype="<f8")  # adding 0 turns -0 into 0
-            values[np.isnan(values)] = np.inf  # NaN has many bit patterns
-            digest.update(values.data)
+            digest.update(canonical(array).data)
         return digest.hexdigest()[:16]
 
 

@@ -43,6 +43,13 @@ class Column:
         return Column(self.name, "category", codes)
 
 
+def canonical(values: NDArray[Any]) -> Floats:
+    """With one bit pattern for each value, which 0 and NaN do not have."""
+    floats: Floats = np.add(values, 0.0, dtype="<f8")  # adding 0 turns -0 into 0
+    floats[np.isnan(floats)] = np.inf
+    return floats
+
+
 def sample(n_rows: int, size: int) -> Rows | slice:
     """At most `size` rows from all over a table, the same ones every time."""
     if n_rows <= size:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -27,7 +26,7 @@ _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the first wins: a comma may be a decimal mark
 _SEPARATOR_NAMES = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
 _MEASUREMENT = re.compile(r"-?\d*\.\d{6}")
-_THREADS = 4
+_MOST_THREADS = 4
 
 
 def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label: str) -> Sheet:
@@ -118,11 +117,13 @@ class _BodyReader:
 
     def read(self, blocks: Iterator[tuple[int, str]]) -> tuple[list[Cells], Rows, list[int]]:
         """The columns, the line on which each row starts, and the lines that end early."""
-        parts: list[tuple[list[Cells], Rows, list[int]]] = []
-        with ThreadPoolExecutor(_THREADS) as pool:
-            while batch := list(islice(blocks, _THREADS)):
-                parts += pool.map(self._read_block, *zip(*batch, strict=True))
-        chunks, lines, short = zip(*parts, strict=True)
+        jobs, n_threads = [], min(_MOST_THREADS, pa.cpu_count())
+        with ThreadPoolExecutor(n_threads) as pool:
+            for block in blocks:
+                jobs.append(pool.submit(self._read_block, *block))
+                if len(jobs) > n_threads:  # wait, or the whole text would queue up in memory
+                    jobs[-n_threads - 1].result()
+        chunks, lines, short = zip(*(job.result() for job in jobs), strict=True)
         columns = [
             pa.chunked_array(c if all(map(is_number, c)) else [p.cast(pa.string()) for p in c])
             for c in zip(*chunks, strict=True)

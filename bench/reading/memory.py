@@ -3,6 +3,7 @@
 import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from bench.core.errors import BenchError
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+@cache
 def default_limit_mb() -> float:
     """A third of the memory, since a worker holds a second copy and a framework a third."""
     stated = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).is_file()]

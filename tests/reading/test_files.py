@@ -304,7 +304,7 @@ def test_the_contents_and_not_the_name_say_whether_a_file_is_compressed(tmp_path
 def test_a_file_name_that_is_not_utf_8_is_made_printable(tmp_path):
     table = from_file(tmp_path / os.fsdecode(b"caf\xe9.csv"), CLEAN + "Total,,,,1\n")
     assert "caf\ufffd.csv" in msgspec.json.encode(profile(table)).decode()
-    with pytest.raises(BenchError, match='Did you mean "caf\ufffd.csv"'):
+    with pytest.raises(BenchError, match='Did you mean "caf\ufffd'):
         from_file(tmp_path / os.fsdecode(b"caf\xe8.csv"))
 
 

@@ -14,6 +14,7 @@ ROWS = b"1,2,3\n4,5,7\n"
 @pytest.fixture
 def three_megabytes(monkeypatch):
     monkeypatch.setattr(memory.resource, "getrlimit", lambda _: (3_000_000, resource.RLIM_INFINITY))
+    monkeypatch.setattr(memory, "default_limit_mb", memory.default_limit_mb.__wrapped__)
 
 
 def test_a_decompression_bomb_is_refused_long_before_its_end(tmp_path):
