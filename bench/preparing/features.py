@@ -100,7 +100,7 @@ def _calendar_parts(seconds: Floats) -> tuple[str, ...]:
     return tuple(part for part, varies in parts.items() if varies)
 
 
-def weekday(seconds: Floats) -> Floats:
+def _weekday(seconds: Floats) -> Floats:
     """Monday is 0."""
     return (seconds // DAY_S + 3) % 7
 
@@ -112,9 +112,9 @@ def _calendar(seconds: Floats, parts: tuple[str, ...]) -> Iterator[Floats]:
         elif part == "length":
             yield seconds / 3600
         elif part == "weekend":
-            yield weekday(seconds) // 5
+            yield _weekday(seconds) // 5
         else:
-            elapsed = weekday(seconds) * DAY_S if part == "weekday" else seconds % _CYCLES[part]
+            elapsed = _weekday(seconds) * DAY_S if part == "weekday" else seconds % _CYCLES[part]
             angle = 2 * np.pi * elapsed / _CYCLES[part]
             # Rounded, or standardising would magnify sin(pi) = 1e-16 into a signal.
             yield np.sin(angle).round(12)

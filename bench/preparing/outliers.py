@@ -8,6 +8,7 @@ from bench.reading.column import Floats, Mask
 
 _GAP = 5  # a wild value is this many times as far from the median as any tame one
 _MOST_WILD = 0.05  # of the values that differ from the median
+_MISTAKE = 1000  # a lone value this far out says nothing of the true one, not even its sign
 _FEWEST_VALUES = 10
 
 
@@ -40,6 +41,9 @@ def clip_wild(values: Floats, n_train: int) -> None:
     spread, seen = spread_of(values[:n_train]), values[:n_train]
     if (wild := spread.wild(values)).any():
         tame = seen[~wild[:n_train]]
-        # Several wild rows may be a class of their own, so they stay apart from the tame ones.
-        margin = spread.reach if wild[:n_train].sum() > 2 else 0.0
-        values[wild] = values[wild].clip(tame.min() - margin, tame.max() + margin)
+        if wild[:n_train].sum() > 2:  # perhaps a class of their own, so they stay apart
+            values[wild] = values[wild].clip(tame.min() - spread.reach, tame.max() + spread.reach)
+        else:
+            mistaken = np.abs(values - spread.median) > _MISTAKE * spread.reach
+            values[wild] = values[wild].clip(tame.min(), tame.max())
+            values[mistaken] = spread.median

@@ -1,14 +1,13 @@
 """A table -> the summary that a run keeps of it."""
 
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
 
 from bench.core import profile as stored
 from bench.preparing import suspects
 from bench.preparing.blame import wild_cells
-from bench.preparing.features import Feature, weekday
+from bench.preparing.features import Feature
 from bench.preparing.roles import Ignored
 from bench.preparing.table import Table
 from bench.reading.column import DAY_S, Column, Floats, sample
@@ -123,26 +122,17 @@ def _pairs(columns: list[Column]) -> stored.Pairs:
 
 
 def _periods(time: Column, y: Floats) -> tuple[stored.Period, ...]:
-    dated = ~time.absent
-    days, day_of_row = np.unique(time.values[dated] // DAY_S, return_inverse=True)
-    sums, counts = np.bincount(day_of_row, y[dated]), np.bincount(day_of_row)
-    months = days.astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
-    starts: dict[Literal["week", "month", "quarter"], np.ndarray] = {
-        "week": (days - weekday(days * DAY_S)).astype(np.int64).astype("datetime64[D]"),
-        "month": months,
-        "quarter": months - months.astype(np.int64) % 3,
-    }
+    import pandas as pd
+
+    days = pd.Series(y).groupby(time.values // DAY_S).agg(["sum", "count"])
+    dates = pd.DatetimeIndex(days.index.to_numpy(np.int64).astype("datetime64[D]"))
     periods = []
-    for unit, start_of_day in starts.items():
-        firsts, period = np.unique(start_of_day.astype("datetime64[D]"), return_inverse=True)
-        if 2 <= len(firsts) <= _MOST_PERIODS:
-            means = np.bincount(period, sums) / np.bincount(period, counts)
-            periods.append(
-                stored.Period(
-                    unit=unit,
-                    column=time.name,
-                    starts=tuple(map(str, firsts)),
-                    means=tuple(float(f"{mean:.6g}") for mean in means),
-                )
+    for unit in ("week", "month", "quarter"):
+        totals = days.groupby(dates.to_period(unit[0].upper())).sum()
+        if 2 <= len(totals) <= _MOST_PERIODS:
+            starts = tuple(
+                start.asfreq("D", "start").strftime("%Y-%m-%d") for start in totals.index
             )
+            means = tuple(float(f"{mean:.6g}") for mean in totals["sum"] / totals["count"])
+            periods.append(stored.Period(unit=unit, column=time.name, starts=starts, means=means))
     return tuple(periods)

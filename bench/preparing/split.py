@@ -1,7 +1,6 @@
 """A table and a seed -> the arrays or frames that a model trains on."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,15 +16,13 @@ from bench.reading.memory import reporting_exhaustion
 # Dividing a rare level's input by its own deviation would turn each of its rows into an outlier.
 _LEAST_LEVEL_STD = 0.1
 
-Inputs = TypeVar("Inputs", Floats, Frame)
-
 
 @dataclass(frozen=True, kw_only=True)
-class Split(Generic[Inputs]):
-    x_fit: Inputs  # the training rows, then the validation rows
+class Split:
+    x_fit: Floats | Frame  # the training rows, then the validation rows
     y_fit: Floats
     n_train: int
-    x_test: Inputs
+    x_test: Floats | Frame
     y_test: Floats  # in the target's own units
     test_rows: Rows  # their places in the table
     offset: float = 0.0
@@ -39,7 +36,7 @@ class Split(Generic[Inputs]):
             return values if self.log is None else np.exp(values) - self.log
 
 
-def prepare(table: Table, scaling: Scaling, seed: int) -> Split[Floats]:
+def prepare(table: Table, scaling: Scaling, seed: int) -> Split:
     train, validation, test = table.holdout.rows(seed)
     fitted = np.concatenate([train, validation])
     with reporting_exhaustion(table.name):
@@ -66,7 +63,7 @@ def prepare(table: Table, scaling: Scaling, seed: int) -> Split[Floats]:
     )
 
 
-def as_frames(table: Table, seed: int) -> Split[Frame]:
+def as_frames(table: Table, seed: int) -> Split:
     """The rows that `prepare` gives for this seed, with nothing imputed, encoded or scaled."""
     if table.frame is None:
         raise ValueError("as_frames needs a table that was loaded with keep_columns=True")

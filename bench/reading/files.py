@@ -56,7 +56,8 @@ def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
 
             return read_workbook(io.BytesIO(contents.read()), dataset, label)
         encoding = dataset.encoding or _encoding(sample)
-        return _read_lines(_decoded(contents, encoding), size, dataset, label, encoding)
+        with _decoded(contents, encoding) as text:
+            return _read_lines(text, size, dataset, label, encoding)
 
 
 def _encoding(sample: bytes) -> str:

@@ -140,6 +140,6 @@ def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
         first,
         origins=first.origins + second.origins,
         columns=columns,
-        separator=first.separator if second.separator in (None, ",") else second.separator,
+        separator=";" if second.separator == ";" else first.separator,
         warnings=first.warnings + second.warnings,
     )

@@ -18,6 +18,7 @@ FRAME = houses().assign(
     garden=np.resize([True, False, None], 60),
     size=np.resize(["S", "s", "Big", "big", None], 60),
     floor=np.resize([10, 9, 2], 60),
+    sold=lambda frame: frame.sold.mask(ROWS % 9 == 0),
     age=np.where(ROWS % 7, ROWS, np.nan),
     shop=ROWS // 3,
     secret=ROWS % 4,

@@ -33,6 +33,14 @@ def test_wild_cells_cost_little_wherever_they_fall(rows):
     assert rmse_of_least_squares(split) < 1.5 * clean
 
 
+def test_a_far_value_is_clipped_and_an_absurd_one_becomes_the_median():
+    frame = spoilt(TEST[0])
+    frame.loc[TEST[1], "a"] = -50
+    split = prepare(from_frame(frame), ROBUST, 0)
+    seen = split.x_fit[: split.n_train, 0]
+    np.testing.assert_allclose(split.x_test[:2, 0], [np.median(seen), seen.min()])
+
+
 def test_columns_without_wild_values_are_scaled_as_ever():
     random, n = np.random.RandomState(1), 2000
     frame = houses(n).assign(
