@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.util import hash_array
 
 from bench.reading.column import Column, Rows, canonical
 
@@ -39,8 +40,6 @@ def find_copies(target: Column, columns: Sequence[Column]) -> Rows | None:
 
 def _hashed(columns: Sequence[Column]) -> NDArray[np.uint64]:
     """64 bits for each row, equal where the rows are."""
-    from pandas.util import hash_array
-
     hashes = np.zeros(len(columns[0].values), dtype=np.uint64)
     for column in columns:
         hashes = hash_array(hashes ^ canonical(column.values).view(np.uint64))

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from bench.core import profile as stored
 from bench.preparing import suspects
@@ -122,17 +123,13 @@ def _pairs(columns: list[Column]) -> stored.Pairs:
 
 
 def _periods(time: Column, y: Floats) -> tuple[stored.Period, ...]:
-    import pandas as pd
-
     days = pd.Series(y).groupby(time.values // DAY_S).agg(["sum", "count"])
     dates = pd.DatetimeIndex(days.index.to_numpy(np.int64).astype("datetime64[D]"))
     periods = []
     for unit in ("week", "month", "quarter"):
         totals = days.groupby(dates.to_period(unit[0].upper())).sum()
         if 2 <= len(totals) <= _MOST_PERIODS:
-            starts = tuple(
-                start.asfreq("D", "start").strftime("%Y-%m-%d") for start in totals.index
-            )
+            starts = tuple(p.asfreq("D", "start").strftime("%Y-%m-%d") for p in totals.index)
             means = tuple(float(f"{mean:.6g}") for mean in totals["sum"] / totals["count"])
             periods.append(stored.Period(unit=unit, column=time.name, starts=starts, means=means))
     return tuple(periods)

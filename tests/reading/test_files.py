@@ -5,11 +5,15 @@ import io
 import lzma
 import os
 import zipfile
+from contextlib import suppress
 
 import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support.tables import from_file, from_frame, houses, kinds, values
 
 from bench.core.errors import BenchError
@@ -68,6 +72,7 @@ SAVED = {
     "names in angle brackets": CLEAN.replace("area,town", "<a >,<TOWN>"),
     "UTF-32": CLEAN.encode("utf-32"),
     "aligned columns": "  " + text(sep="|", quoting=csv.QUOTE_NONNUMERIC).replace("|", " \t  "),
+    "Zstandard": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "xz": lzma.compress(CLEAN.encode()),
     "titles": "sep=,\nSales, by price\nExported,2024-03-01\n\n,,,,\n" + CLEAN,
     "titles on Windows": ("Sales\n\n" + CLEAN).replace("\n", "\r\n"),
@@ -295,6 +300,16 @@ def test_a_word_far_down_a_column_of_long_decimals_changes_no_number(tmp_path, m
     table = from_file(tmp_path / "a.csv", text(frame))
     np.testing.assert_array_equal(values(table, "area"), [*area[:-1], np.nan])
     np.testing.assert_array_equal(values(table, "weight"), area)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.text('",; \t\n\r#1.', max_size=3))))
+def test_a_garbled_file_is_read_or_refused_with_a_reason(tmp_path_factory, insertions):
+    content = CLEAN
+    for at, characters in insertions:
+        content = content[:at] + characters + content[at:]
+    with suppress(BenchError):
+        assert from_file(tmp_path_factory.getbasetemp() / "garbled.csv", content).n_rows >= 10
 
 
 def test_the_contents_and_not_the_name_say_whether_a_file_is_compressed(tmp_path):
