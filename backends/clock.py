@@ -1,78 +1,86 @@
 """The one clock."""
 
 import math
+import os
+import resource
+import statistics
+import threading
 import time
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
+_BATCH_S, _BATCHES = 5e-4, 7
+_LONG_S = 0.004
 
-_VECTOR = np.linspace(0.0, 1.0, 4096, dtype=np.float32)
-_RESULT = np.empty_like(_VECTOR)
+
+class Reading(NamedTuple):
+    wall_s: float
+    cpu_s: float  # of every thread
+    queued_s: float  # how long this thread was ready to run and had no core
+    waits: int  # how often any thread gave up its core to wait for something
+
+
+@cache
+def _scheduler_file(thread: int) -> int | None:
+    path = Path("/proc/thread-self/schedstat")
+    return os.open(path, os.O_RDONLY) if path.exists() else None
+
+
+def _queued_s() -> float:
+    file = _scheduler_file(threading.get_native_id())
+    return 0.0 if file is None else int(os.pread(file, 128, 0).split()[1]) / 1e9
+
+
+def read() -> Reading:
+    """All at one moment: readings with a loss of the core between them are taken again."""
+    while True:
+        queued_s, waits = _queued_s(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        cpu_s, wall_s = time.process_time(), time.perf_counter()
+        if _queued_s() == queued_s:
+            return Reading(wall_s, cpu_s, queued_s, waits)
 
 
 class Clock:
-    """Adds up wall and CPU time between each `start` and `stop`."""
+    """Adds up the time between each `start` and `stop`.
 
-    def __init__(self) -> None:
-        self.wall_s = self.cpu_s = 0.0
-
-    def start(self) -> None:
-        self.cpu_s -= time.process_time()
-        self.wall_s -= time.perf_counter()
-
-    def stop(self) -> None:
-        self.wall_s += time.perf_counter()
-        self.cpu_s += time.process_time()
-
-
-def _kernel(size: int) -> None:
-    total = 0
-    for i in range(50 * size):
-        total += i * i % 7
-    for _ in range(size):
-        np.multiply(_VECTOR, _VECTOR, out=_RESULT)
-        np.add(_RESULT, _VECTOR, out=_RESULT)
-
-
-class Calibration:
-    """Times fixed Python and NumPy work in short slices, to show how fast the core is just now.
-
-    A shared core can change speed several times within a trial, so the slices are spread through
-    it. Stored runs are compared through them, so changing the kernel needs a new run format.
+    With `alone`, `elapsed_s` is the time that the code would have taken with a core to itself.
     """
 
-    def __init__(self) -> None:
-        self._slices, self._cpu_s, self._waited_s, self._trained_s = 0, 0.0, 0.0, 0.0
+    def __init__(self, *, alone: bool = False, cores: int = 1) -> None:
+        self.wall_s = self.cpu_s = self.queued_s = 0.0
+        self._alone, self._cores = alone, cores
 
-    def sample(self, slices: int) -> None:
-        _kernel(4)  # brings it back into the caches, whatever the framework did to them
-        process = Clock()
-        process.start()
-        self._cpu_s -= time.thread_time()  # a framework's threads may still be spinning
-        _kernel(40 * slices)
-        self._cpu_s += time.thread_time()
-        process.stop()
-        self._waited_s += max(process.wall_s - process.cpu_s, 0)
-        self._slices += slices
+    def start(self) -> None:
+        self._began = read()
 
-    def keep_up(self, trained_s: float) -> None:
-        """A slice, about 0.15 ms, for every 10 ms of training since the last ones."""
-        if (since_s := trained_s - self._trained_s) > 0.002:
-            self.sample(min(math.ceil(since_s / 0.01), 10))
-            self._trained_s = trained_s
+    def stop(self) -> None:
+        wall_s, cpu_s, queued_s, waits = (b - a for a, b in zip(self._began, read(), strict=True))
+        # Time in which this process did not run went to other programs, or it was blocked. Waiting
+        # for a core while one of its own threads has it is neither.
+        idle_s = max(wall_s - cpu_s / self._cores, 0.0)
+        self.queued_s += min(queued_s, idle_s) if waits or self._cores > 1 else idle_s
+        self.wall_s += wall_s
+        self.cpu_s += cpu_s
 
-    def finish(self) -> tuple[float, float]:
-        """Wall and CPU seconds for 20 slices."""
-        self.sample(max(8 - self._slices, 1))
-        scale = 20 / self._slices
-        return scale * (self._cpu_s + self._waited_s), scale * self._cpu_s
+    @property
+    def elapsed_s(self) -> float:
+        return self.wall_s - self.queued_s if self._alone else self.wall_s
 
 
-def typical_s(call: Callable[[], object], budget_s: float = 0.004) -> float:
-    """The median time of a call that is already warm, over at least three calls."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget_s:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> float:
+    """The time of a warm call: the median of some batches, each far longer than reading a clock."""
+
+    def each_s(n_calls: int) -> float:
+        clock = new_clock()
+        clock.start()
+        for _ in range(n_calls):
+            call()
+        clock.stop()
+        return clock.elapsed_s / n_calls
+
+    first_s = each_s(1)
+    n_calls = math.ceil(_BATCH_S / max(first_s, 1e-6))
+    others = (each_s(n_calls) for _ in range(2 if first_s > _LONG_S else _BATCHES - 1))
+    return statistics.median([first_s, *others])

@@ -1,20 +1,75 @@
-"""What is trained, described without a framework."""
+"""The kinds of model. Each says what it can do, so that callers need not ask which kind it is."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 # Adam's decay rates. Keras and MXNet round them to float32, so every backend gets those values.
 BETA_1 = 0.8999999761581421
 BETA_2 = 0.9990000128746033
 
+LARGEST = {"epochs": 1_000_000, "batch_size": 10**9, "width": 65_536, "layers": 1_000}
+_MOST_WEIGHTS = 250_000_000  # between hidden layers; with Adam they take 4 GB
+
+
+class Model:
+    """What every kind declares. The defaults are those of a model that trains itself."""
+
+    kind: str  # its key in a study file
+    trained_by: ClassVar[str]  # its word in an adapter's `trains`
+    has_loops: ClassVar[bool] = False  # our loops train it, in float32, and validate each epoch
+    takes_weights: ClassVar[bool] = False  # it starts from weights that every backend is given
+    one_pass: ClassVar[bool] = False  # without epochs, its throughput counts each row once
+
+    # A kind that lets the user set one of these has it as a field.
+    code: str | None = None
+    requirements: tuple[str, ...] = ()
+    input: Literal["arrays", "frame"] = "arrays"
+    epochs: int | None = None
+    batch_size: int | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
-class Network:
+class LoopModel(Model):
+    """The settings of our loops."""
+
+    has_loops = True
+
+    loss: Literal["squared", "half-squared", "absolute", "huber"] = "squared"
+    optimizer: Literal["adam", "sgd", "adamw"] = "adam"
+    learning_rate: float = 1e-3
+    epsilon: float = 1e-7  # not for SGD
+    momentum: float = 0.0  # SGD only
+    weight_decay: float = 0.0  # times each weight and bias, added to its gradient, except in AdamW
+    epochs: int = 50
+    batch_size: int = 32
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "learning_rate", "epsilon"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise ValueError(f"{name} must be above 0")
+        for name in ("momentum", "weight_decay"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1")
+        for name in ("epochs", "batch_size"):
+            if getattr(self, name) > LARGEST[name]:
+                raise ValueError(f"{name} must be at most {LARGEST[name]:,}")
+
+    @property
+    def loss_scale(self) -> float:
+        return 0.5 if self.loss == "half-squared" else 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(LoopModel):
     """Dense layers, each followed by the activation and dropout, then one linear output."""
 
+    trained_by = "networks"
+    takes_weights = True
+
+    kind: Literal["network"] = "network"
     hidden: tuple[int, ...]
     activation: Literal["relu", "tanh", "sigmoid"] = "relu"
     dropout: float = 0.0
@@ -22,22 +77,20 @@ class Network:
     init_scale: float = 0.1  # the bound of `uniform`
     loss: Literal["squared", "half-squared", "absolute"] = "squared"
     optimizer: Literal["adam", "sgd"] = "adam"
-    learning_rate: float = 1e-3
-    epsilon: float = 1e-7  # Adam only
-    momentum: float = 0.0  # SGD only
-    weight_decay: float = 0.0  # times each weight and bias, added to its gradient
-    epochs: int = 50
-    batch_size: int = 32
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "learning_rate", "epsilon", "init_scale"):
-            if not 0 < getattr(self, name) < math.inf:
-                raise ValueError(f"{name} must be above 0")
-        for name in ("dropout", "momentum", "weight_decay"):
-            if not 0 <= getattr(self, name) < 1:
-                raise ValueError(f"{name} must be at least 0 and below 1")
-        if min(self.hidden, default=1) < 1:
-            raise ValueError("every hidden layer needs 1 unit or more")
+        super().__post_init__()
+        if not 0 < self.init_scale < math.inf:
+            raise ValueError("init_scale must be above 0")
+        if not 0 <= self.dropout < 1:
+            raise ValueError("dropout must be at least 0 and below 1")
+        if not all(1 <= units <= LARGEST["width"] for units in self.hidden):
+            raise ValueError(f"every hidden layer needs from 1 to {LARGEST['width']:,} units")
+        if len(self.hidden) > LARGEST["layers"] or self.parameters(0) > _MOST_WEIGHTS:
+            raise ValueError(
+                f"a network may have at most {LARGEST['layers']:,} hidden layers and "
+                f"{_MOST_WEIGHTS:,} weights between them"
+            )
 
     def layers(self, n_features: int) -> list[tuple[int, int]]:
         """Each layer's inputs and outputs, the output layer included."""
@@ -49,9 +102,59 @@ class Network:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Baseline:
-    """A scikit-learn-compatible estimator, fitted once in float64."""
+class KerasModel(LoopModel):
+    """The user's `build(n_features)`, which returns a `keras.Model`."""
 
-    estimator: str  # the class's import path, such as "xgboost.XGBRegressor"
+    trained_by = "keras"
+
+    kind: Literal["keras"] = "keras"
+    code: str = field()
+    requirements: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorchModel(LoopModel):
+    """The user's `build(n_features)` or class, which gives a `torch.nn.Module`."""
+
+    trained_by = "torch"
+
+    kind: Literal["torch"] = "torch"
+    code: str = field()
+    requirements: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimator(Model):
+    """A scikit-learn estimator: a class, an instance, or a function that returns one."""
+
+    trained_by = "baselines"
+    one_pass = True
+
+    kind: Literal["estimator"] = "estimator"
+    code: str = field()
     params: dict[str, Any] = field(default_factory=dict)
     requirements: tuple[str, ...] = ()
+    input: Literal["arrays", "frame"] = "arrays"
+
+    @property
+    def estimator(self) -> str:
+        """Adapters know the code by its key in a study file."""
+        return self.code
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainFunction(Model):
+    """The user's `fit(X, y)`, which returns a callable or an object with `predict`."""
+
+    trained_by = "functions"
+
+    kind: Literal["train"] = "train"
+    code: str = field()
+    params: dict[str, Any] = field(default_factory=dict)
+    requirements: tuple[str, ...] = ()
+    input: Literal["arrays", "frame"] = "arrays"
+
+
+KINDS: dict[str, type[Model]] = {
+    kind.kind: kind for kind in (Network, KerasModel, TorchModel, Estimator, TrainFunction)
+}

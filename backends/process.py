@@ -1,9 +1,10 @@
-"""The worker's own process: its cores and its memory."""
+"""The worker's own process: its cores, its memory and its working folder."""
 
 import contextlib
 import os
 import resource
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def confined(n_cores: int | None) -> Iterator[None]:
         yield
     finally:
         _confine(set(allowed))
+
+
+def leave_no_files() -> None:
+    """Move to a temporary folder of links to this one's files, so that paths still read."""
+    mirror = Path(tempfile.mkdtemp())
+    for entry in Path.cwd().iterdir():
+        (mirror / entry.name).symlink_to(entry)
+    os.chdir(mirror)
 
 
 def forget_peak_rss() -> None:

@@ -8,18 +8,23 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from backends.models import Baseline, Network
+from backends.models import Model
 
 Array = NDArray[Any]
+Orders = Sequence[Array]  # for each epoch, the rows in the order to use
 OnEpoch = Callable[[float], None]
-Model = TypeVar("Model", bound="Network | Baseline", covariant=True)
+Kind = TypeVar("Kind", bound=Model, covariant=True)
+
+
+class Unsupported(Exception):
+    """This loop cannot take this model. The message says why."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Generic[Model]):
+class Task(Generic[Kind]):
     """All that a regressor is constructed from. Every `fit` gets data of this shape."""
 
-    model: Model
+    model: Kind
     n_rows: int
     n_features: int
     loop: str = "tuned"
@@ -30,16 +35,22 @@ class Task(Generic[Model]):
 class Regressor(Protocol):
     """One case in one framework. It is constructed from a `Task` and never reads a clock.
 
-    Two members are optional. `peak_gpu_mb()` gives the most GPU memory in use, or None.
-    `epsilon_before_correction = True` declares that the framework's Adam adds ε before it corrects
-    the second moment's bias, where the paper adds it after.
+    These members are optional:
+
+    - `peak_gpu_mb()` gives the most GPU memory in use, or None.
+    - `n_parameters()` counts the parameters of a model that is not a `Network`, or gives None.
+    - `is_cpu_build()`, a static method, says that the installed framework has no GPU support.
+    - `takes_validation = True`, for a model that trains itself, has `fit` called with
+      `validation=(x, y)`. Otherwise it is given those rows to train on.
+    - `epsilon_before_correction = True` declares that the framework's Adam adds ε before it
+      corrects the second moment's bias, where the paper adds it after.
     """
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
         """Start afresh, with no retracing, from each layer's (inputs, outputs) matrix and bias."""
 
-    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
-        """Train one epoch per row of `orders`, and call `on_epoch` with each one's mean loss."""
+    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
+        """Train one epoch for each of `orders`, and call `on_epoch` with each one's mean loss."""
 
     def predict(self, x: Array) -> Array:
         """One value per row. It is also called from within `on_epoch`."""
@@ -49,3 +60,6 @@ class Regressor(Protocol):
 
     def device(self) -> str:
         """Where the weights are: "cpu" or "gpu"."""
+
+
+Adapter = Callable[[Task[Any]], Regressor]

@@ -1,12 +1,8 @@
 """A long-lived process that loads one adapter and measures the trials it is sent."""
 
+import contextlib
 import gc
-import hashlib
-import importlib.metadata
-import importlib.util
-import json
 import os
-import platform
 import queue
 import shutil
 import signal
@@ -14,62 +10,38 @@ import sys
 import threading
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from backends import wire
-from backends.models import Baseline, Network
-from backends.process import confined
-from backends.protocol import Regressor, Task
-from backends.trial import Adapter, Diverged, Start, measure, set_up
-from backends.wire import Arrays, Message
+from backends import code, provenance, wire
+from backends.messages import Failure, Loaded, Pause, Ready, StartUp, Train, Trained
+from backends.models import Network
+from backends.process import confined, leave_no_files
+from backends.protocol import Adapter, Unsupported
+from backends.trial import Built, Diverged, Training
 
 _REPORT_EVERY_S = 0.5
+_FIRST_NETWORK = Network(hidden=(4,), dropout=0.5, epochs=1, batch_size=8)
 
 
-def _model(fields: dict[str, Any]) -> Network | Baseline:
-    if "estimator" in fields:
-        return Baseline(**fields)
-    return Network(**{**fields, "hidden": tuple(fields["hidden"])})
-
-
-def _failure(error: BaseException) -> Message:
-    if isinstance(error, Diverged):
-        return {"status": "diverged", "reason": str(error)}
+def _failure(error: BaseException) -> Failure:
+    if isinstance(error, Diverged | Unsupported):
+        return Failure("diverged" if isinstance(error, Diverged) else "unavailable", str(error))
     traceback.print_exception(error)
-    return {"status": "failed", "reason": f"{type(error).__name__}: {error}"}
-
-
-def _load(path: Path, name: str) -> Adapter:
-    if path.parent != Path(__file__).parent / "adapters":
-        sys.path.append(str(path.parent))  # a user's adapter may import its neighbours
-    spec = importlib.util.spec_from_file_location("_adapter", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    adapter: Adapter = getattr(module, name)
-    return adapter
-
-
-def _packages(names: list[str]) -> dict[str, str]:
-    found = {"python": platform.python_version(), "numpy": np.__version__}
-    for name in names:
-        for distribution in importlib.metadata.distributions(name=name):
-            found.setdefault(name, distribution.version)
-    return found
+    return Failure("failed", code.explain(error))
 
 
 class Worker:
-    def __init__(self, config: Message, requests: IO[bytes], replies: IO[bytes]) -> None:
-        self._config = config
-        self._replies = replies
-        self._inbox: queue.SimpleQueue[tuple[Message, Arrays]] = queue.SimpleQueue()
-        self._cores = config["threads"] if config["device"] == "cpu" else None
-        self._case: object = None
-        self._regressor: Regressor | None = None
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], setup: StartUp) -> None:
+        self._replies, self._setup = replies, setup
+        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._cores = setup.threads if setup.device == "cpu" else None
+        self._built: Built | None = None
         self._reported = 0.0
+        self._loaded: tuple[int, Loaded] | None = None
         threading.Thread(target=self._listen, args=[requests], daemon=True).start()
 
     def _listen(self, requests: IO[bytes]) -> None:
@@ -78,96 +50,120 @@ class Worker:
             while True:
                 self._inbox.put(wire.receive(requests))
         finally:
-            shutil.rmtree(self._config["scratch"], ignore_errors=True)
+            shutil.rmtree(self._setup.scratch, ignore_errors=True)
             os.killpg(0, signal.SIGKILL)
 
-    def _task(self, model: Network | Baseline, x: Any, shuffle: bool = True) -> Task[Any]:
-        return Task(
-            model=model,
-            n_rows=x.shape[0],
-            n_features=x.shape[1],
-            loop=self._config["loop"],
-            device=self._config["device"],
-            shuffle=shuffle,
-        )
+    def _open_search_path(self) -> None:
+        # A cache would litter the user's folders, and misses an edit made within the second.
+        sys.dont_write_bytecode = True
+        sys.path[:0] = self._setup.search_path
 
-    def _start_up(self) -> Message:
+    def _load_adapter(self) -> Adapter:
+        path = Path(self._setup.adapter_file)
+        if provenance.is_users(str(path)):
+            self._open_search_path()
+            sys.path.append(str(path.parent))  # it may import its neighbours
+        adapter: Adapter = getattr(code.import_file(path, "_adapter"), self._setup.adapter_class)
+        return adapter
+
+    def _load_models(self) -> None:
+        setup = self._setup
+        self._open_search_path()
+        namesakes = {Path(folder, "backends").resolve() for folder in setup.search_path}
+        if any(map(Path.is_dir, namesakes - {Path(__file__).resolve().parent})):
+            for name in [name for name in sys.modules if name.partition(".")[0] == "backends"]:
+                del sys.modules[name]  # the user's package has the name, and ours is all loaded
+        code.objects.update(setup.objects)
+        if setup.leave_no_files:
+            leave_no_files()
+        for model in setup.models:
+            with contextlib.suppress(Exception):  # that model's own trials will report it
+                code.load(model.code) if model.code else None
+
+    def _train_first_network(self) -> None:
+        x = np.random.RandomState(0).rand(16, 3).astype(np.float32)
+        rows: dict[str, Any] = {"x_fit": x, "y_fit": x[:, 0].copy(), "n_train": 16, "x_test": x}
+        training = self._training(Train(case="", model=_FIRST_NETWORK, seed=0, **rows))
+        try:
+            with confined(self._cores):  # JAX sizes its thread pool by the cores it has now
+                training.set_up(self._adapter).regressor.predict(x)
+        except Exception:
+            if self._setup.device == "gpu":
+                raise
+            # On the CPU this may be one model's fault, which its own trials will report.
+
+    def _start_up(self) -> Ready | Failure:
         """Import, and train on a few rows, so that no case is charged for one-off work."""
-        path = Path(self._config["path"])
+        given = dict(os.environ)
         gc.disable()  # a framework's import makes many objects and little garbage
-        self._adapter = _load(path, self._config["class"])
-        for model in map(_model, self._config["start_up"]):
-            x = np.random.RandomState(0).rand(16, 3)
-            x = x.astype(np.float32) if isinstance(model, Network) else x
-            task = self._task(model, x)
-            try:
-                with confined(self._cores):  # JAX sizes its thread pool by the cores it has now
-                    regressor, _ = set_up(
-                        self._adapter, task, Start.seeded(task, 0), x, x[:, 0].copy()
-                    )
-                    regressor.predict(x)
-            except Exception:
-                if task.device == "gpu":
-                    raise
-                # On the CPU this may be one model's fault, which its own trials will report.
+        self._adapter = adapter = self._load_adapter()
+        if self._setup.device == "gpu" and getattr(adapter, "is_cpu_build", lambda: False)():
+            return Failure("failed", "it is a build for CPUs only", cpu_build=True)
+        overridden = {k: now for k, v in given.items() if v not in (now := os.environ.get(k, v))}
+        if any(model.has_loops for model in self._setup.models):
+            self._train_first_network()
+        with confined(self._cores):
+            self._load_models()
         gc.freeze()  # so that the collection before each trial skips the framework's objects
         gc.enable()
-        return {
-            "status": "ok",
-            "packages": _packages(self._config["packages"])
-            | {"adapter": hashlib.sha256(path.read_bytes()).hexdigest()[:8]},
-            "epsilon_before_correction": getattr(self._adapter, "epsilon_before_correction", False),
-        }
+        return Ready(
+            loaded=self._what_is_loaded(),
+            overridden=overridden,
+            epsilon_before_correction=getattr(adapter, "epsilon_before_correction", False),
+        )
 
-    def _report(self, epoch: int) -> None:
-        if time.monotonic() - self._reported > _REPORT_EVERY_S:
-            wire.send(self._replies, {"epoch": epoch})
-            self._inbox.get()  # the coordinator draws its progress while the clock is stopped
+    def _what_is_loaded(self) -> Loaded:
+        if not self._loaded or self._loaded[0] != len(sys.modules):
+            packages = provenance.packages(self._setup.packages)
+            packages["adapter"] = provenance.checksum_as_loaded(self._setup.adapter_file)
+            files, entries = provenance.users_files(), tuple(code.entry_files.values())
+            loaded = Loaded(packages=packages, files=files, entry_files=entries)
+            self._loaded = len(sys.modules), loaded
+        return self._loaded[1]
+
+    def _report(self, pause: Pause) -> None:
+        if pause.stage != "training" or time.monotonic() - self._reported > _REPORT_EVERY_S:
+            wire.send(self._replies, pause)
+            self._inbox.get()
             self._reported = time.monotonic()
 
-    def _trial(self, request: Message, arrays: Arrays) -> tuple[Message, Arrays]:
-        data = dict(arrays)
-        task = self._task(_model(request["model"]), data["x_train"], request["shuffle"])
-        start = Start.seeded(task, request["seed"])
-        if "orders" in data:  # verification dictates the start
-            weights = [array for name, array in data.items() if name.startswith("weight")]
-            start = Start(weights, data["orders"], request["seed"])
-        setup_s = None
-        if self._regressor is None or self._case != (request["case"], task):
-            self._regressor = None
+    def _training(self, request: Train) -> Training:
+        return Training(request, self._setup.loop, self._setup.device, self._setup.threads)
+
+    def _train(self, request: Train) -> Trained:
+        training, built = self._training(request), self._built
+        if not built or (built.case, built.task) != (request.case, training.task):
+            self._built = built = None
             gc.collect()
-            self._regressor, setup_s = set_up(
-                self._adapter, task, start, data["x_train"], data["y_train"]
-            )
-            self._case = (request["case"], task)
-        self._reported = time.monotonic()
-        figures, predicted = measure(self._regressor, task, start, data, self._report)
-        return {"status": "ok", "setup_s": setup_s, **figures}, {"predicted": predicted}
+            self._built = built = training.set_up(self._adapter)
+        trained = training.measure(built.regressor, self._report)
+        return replace(trained, loaded=self._what_is_loaded())
 
     def serve(self) -> None:
+        reply: Ready | Trained | Failure
         try:
-            wire.send(self._replies, self._start_up())
+            reply = self._start_up()
         except Exception as error:
-            wire.send(self._replies, _failure(error))
+            reply = _failure(error)
         while True:
-            request, arrays = self._inbox.get()
+            wire.send(self._replies, reply)
             try:
+                request = self._inbox.get()
                 with confined(self._cores):
-                    reply, arrays = self._trial(request, arrays)
+                    reply = self._train(request)
             except Exception as error:
-                reply, arrays, self._regressor = _failure(error), {}, None
-            wire.send(self._replies, reply, arrays)
+                reply, self._built = _failure(error), None
 
 
 def main() -> None:
-    config = json.loads(sys.argv[-1])
     # The channel moves to private descriptors, out of reach of whatever a framework prints.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    del sys.argv[1:]  # the user's code may parse its arguments as it is imported
     try:
-        Worker(config, requests, replies).serve()
+        Worker(requests, replies, wire.receive(requests)).serve()
     except BrokenPipeError:
         threading.Event().wait()  # the coordinator is gone, and the listening thread cleans up
-    except SystemExit as stop:  # an adapter's; a normal exit would wait on the listening thread
+    except SystemExit as stop:  # the user's; a normal exit would wait on the listening thread
         os._exit(stop.code if isinstance(stop.code, int) else 1)

@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bench._own_backends import claim
 from bench.core.errors import BenchError
 
 if TYPE_CHECKING:
-    from bench.api import Comparison, Run, compare, load, run
+    from bench.api import Comparison, Run, ab, check, compare, load, run
 
-__all__ = ["BenchError", "Comparison", "Run", "compare", "load", "run"]
+__all__ = ["BenchError", "Comparison", "Run", "ab", "check", "compare", "load", "run"]
+
+claim()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,26 +1,30 @@
 """The Python API, for scripts and notebooks."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from bench.analysis.summary import Row, summarise
+from bench.core.limits import with_threshold
+from bench.core.metrics import METRICS
 from bench.gate.compare import compare_runs
 from bench.gate.judgement import Judgement
 from bench.output.comparison import comparison
-from bench.output.formats import render
+from bench.output.formats import html, render
 from bench.output.verdicts import verdicts
-from bench.store import run as stored
-from bench.store.folder import find_run
+from bench.store.folder import find_run, read_folder
+from bench.store.run import StoredRun, read_run
+from bench.study.load import StudySource, load_study
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FRAME = "data"  # the name of a dataset that is given as a DataFrame
+    from bench.gate.gate import Gate
+    from bench.running.runner import Context
 
 
 def _frame(records: Sequence[Any]) -> "DataFrame":
@@ -33,7 +37,7 @@ def _frame(records: Sequence[Any]) -> "DataFrame":
 class Run:
     """A stored run. Printing it gives the comparison table."""
 
-    _run: stored.Run
+    _run: StoredRun
 
     @property
     def id(self) -> str:
@@ -57,33 +61,43 @@ class Run:
         return _frame(self.rows)
 
     def trials(self) -> "DataFrame":
-        """A row per trial, with its raw timings and its losses by epoch."""
+        """A row per trial, with its raw measurements, and its times and losses by epoch."""
         records = []
         for trial in self._run.trials:
-            case = self._run.header.cases[trial.case]
-            names = ("dataset", "model", "backend", "loop", "device", "threads", "width", "rows")
-            known = {name: getattr(case, name) for name in names}
-            known["batch_size"] = case.network and case.network.batch_size
-            records.append(known | msgspec.structs.asdict(trial))
+            fields = msgspec.structs.asdict(trial)
+            measured = {name: metric.read(trial) for name, metric in METRICS.items()}
+            measured |= fields.pop("metrics")
+            records.append(self._run.header.cases[trial.case].coordinates | fields | measured)
         return _frame(records)
 
     def table(self, format: str = "table", extra: Sequence[str] = ()) -> str:
         """`extra` may hold "inference" and "memory"."""
         return render(comparison(self._run, extra=extra), format)
 
+    def report(self, path: str | Path = "report.html") -> Path:
+        """Write the run as one HTML page."""
+        from bench.output.html import write_page
+        from bench.output.report import report
+
+        write_page(report(self._run, read_folder(self.path.parent)[0]), Path(path))
+        return Path(path)
+
     def __repr__(self) -> str:
         return self.table()
+
+    def _repr_html_(self) -> str:
+        return html.render(comparison(self._run))
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """One run judged against another. Printing it gives the verdicts."""
+    """One side judged against another. Printing it gives the verdicts."""
 
     _judgement: Judgement
 
     @property
     def ok(self) -> bool:
-        """Whether `python -m bench compare` would exit with 0."""
+        """Whether the command would exit with 0."""
         return not self._judgement.finding
 
     def summary(self) -> "DataFrame":
@@ -96,59 +110,59 @@ class Comparison:
     def __repr__(self) -> str:
         return self.table()
 
+    def _repr_html_(self) -> str:
+        return html.render(verdicts(self._judgement))
+
+
+@contextmanager
+def _context(options: dict[str, Any]) -> Iterator["Context"]:
+    """Takes its own keywords out of `options`."""
+    from bench.output.progress import display
+    from bench.running.progress import SILENT
+    from bench.running.runner import Context
+
+    results = Path(options.pop("results", None) or "results")
+    name, machine = options.pop("name", None), options.pop("machine", None)
+    with display() if options.pop("progress", True) else nullcontext(SILENT) as shown:
+        yield Context(results=results, name=name, machine=machine, progress=shown)
+
+
+@contextmanager
+def _gate(study: StudySource, options: dict[str, Any]) -> Iterator["Gate"]:
+    from bench.gate.ab import StudyRequest
+    from bench.gate.gate import Gate
+
+    own = {name: options.pop(name) for name in ("threshold", "strict") if name in options}
+    max_s = options.pop("max_seconds", Gate.max_s)
+    with _context(options) as context:
+        yield Gate(request=StudyRequest(study, options), context=context, max_s=max_s, **own)
+
 
 def run(
-    study: str | Path | Mapping[str, Any] | None = None,
+    study: StudySource = None,
     *,
-    data: "DataFrame | str | Path | None" = None,
-    results: str | Path = "results",
-    name: str | None = None,
-    machine: str | None = None,
     resume: str | Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
-    progress: bool = True,
     **options: Any,
 ) -> Run:
     """Train every case and store the run.
 
     `study` is a study file, or a dict in its shape. `options` are the flags of the `run` command,
-    such as `target="price"`, `backend=["torch", "jax"]` or `batch_size=64`.
+    such as `target="price"`, `backend=["torch", "jax"]` or `batch_size=64`. `data` and `test_data`
+    may be DataFrames, and `model` functions or estimators. `progress=False` silences it.
     """
-    import pandas as pd
-
-    from bench.cli.progress import display
-    from bench.running.progress import SILENT
     from bench.running.runner import run_study
-    from bench.study.load import load_study, parse_study, with_flags
 
-    frames = {}
-    if isinstance(data, pd.DataFrame):
-        frames[_FRAME], options["frame"] = data, _FRAME
-    elif data is not None:
-        options["data"] = data
-    if isinstance(study, Mapping):
-        loaded = with_flags(parse_study(dict(study), "The study", Path.cwd()), **options)
-    else:
-        loaded = load_study(Path(study) if study else None, **options)
-    with display() if progress else nullcontext(SILENT) as shown:
-        finished = run_study(
-            loaded,
-            results=Path(results),
-            name=name,
-            machine=machine,
-            frames=frames,
-            resume=find_run(resume, Path(results)) if resume else None,
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=shown,
-        )
-    return Run(finished)
+    with _context(options) as context:
+        path = find_run(resume, context.results) if resume else None
+        loaded = load_study(study, **options)
+        return Run(run_study(loaded, context, resume=path, jobs=jobs, scheduler=scheduler))
 
 
 def load(run: str | Path = "latest", *, results: str | Path = "results") -> Run:
     """A stored run, by id, name or path."""
-    return Run(stored.read_run(find_run(run, Path(results))))
+    return Run(read_run(find_run(run, Path(results))))
 
 
 def compare(
@@ -156,8 +170,34 @@ def compare(
     new: Run | str | Path,
     *,
     results: str | Path = "results",
+    threshold: float | None = None,
     strict: bool = False,
 ) -> Comparison:
     """Judge `new` against `base`. With `strict`, an inconclusive verdict is not ok."""
-    old, now = (r if isinstance(r, Run) else load(r, results=results) for r in (base, new))
-    return Comparison(compare_runs(old._run, now._run, strict=strict))
+    old, now = (
+        r._run if isinstance(r, Run) else load(r, results=results)._run for r in (base, new)
+    )
+    judgement = compare_runs(old, now, with_threshold(now.header.limits, threshold))
+    return Comparison(replace(judgement, strict=strict))
+
+
+def ab(
+    a: str | None = None,
+    b: str | None = None,
+    *,
+    base: str | None = None,
+    study: StudySource = None,
+    **options: Any,
+) -> Comparison:
+    """Measure two backends live, or the working tree and the git revision `base`."""
+    keep_trials = bool(options.get("results"))
+    with _gate(study, options) as gate:
+        return Comparison(replace(gate, keep_trials=keep_trials).ab(a, b, base))
+
+
+def check(
+    study: StudySource = None, *, base: str | None = None, accept: bool = False, **options: Any
+) -> Comparison:
+    """Judge the working tree against the git revision `base`, or else against the kept baseline."""
+    with _gate(study, options) as gate:
+        return Comparison(gate.check(base, accept=accept)[1])

@@ -4,8 +4,8 @@ pytest loads this module in every suite, so the rest of the package is imported 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,9 +14,9 @@ import pytest
 
 if TYPE_CHECKING:
     from bench.analysis.summary import Row
-    from bench.running.station import Station
-    from bench.store.records import Case
-    from bench.study.backend import Backend
+    from bench.core.case import Case
+    from bench.running.executor import Deployment
+    from bench.running.pool import WorkerPool
     from bench.study.study import Study
 
 _trained_s = 0.0
@@ -39,7 +39,7 @@ def cases(study: str | Path | None = None, **options: Any) -> list[Any]:
     from bench.study.cases import backends_of, cases_of
     from bench.study.load import load_study
 
-    loaded = load_study(Path(study) if study else None, **options)
+    loaded = load_study(study, **options)
     return [
         pytest.param(StudyCase(loaded, case), id=_name(loaded, case))
         for case in cases_of(loaded, backends_of(loaded))
@@ -47,14 +47,15 @@ def cases(study: str | Path | None = None, **options: Any) -> list[Any]:
 
 
 def _name(study: "Study", case: "Case") -> str:
-    parts = [case.dataset, case.model, case.backend, case.loop, case.device]
-    swept = {
-        "threads": case.threads if case.threads > 1 else None,
-        "rows": case.rows,
-        "width": case.width,
-        "batch": case.network.batch_size if case.network and study.run.batch_size else None,
-    }
-    return "-".join([*parts, *(f"{name}{value}" for name, value in swept.items() if value)])
+    from bench.core.case import SELECTORS, SWEPT
+
+    asked = (name for name in SWEPT if getattr(study.run, name) and getattr(case, name))
+    swept = (
+        f"{n.removesuffix('_size')}{getattr(case, n)}"
+        for n in asked
+        if (n, getattr(case, n)) != ("threads", 1)
+    )
+    return "-".join([*(getattr(case, name) for name in SELECTORS), *swept])
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
@@ -66,36 +67,38 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 @pytest.fixture(scope="session")
-def _bench_stations() -> Iterator[Callable[["Backend", float | None], "Station"]]:
+def _bench_pools() -> Iterator[Callable[["Deployment", "Case"], "WorkerPool"]]:
     """Workers live for the whole session, so each framework is imported once."""
-    from bench.running.machine import this_machine
-    from bench.running.station import Station
+    from bench.running.pool import WorkerPool
 
-    stations: dict[str, Station] = {}
+    pools: dict[str, WorkerPool] = {}
     with ExitStack() as stack:
 
-        def station_for(backend: "Backend", timeout_s: float | None) -> Station:
-            if (key := repr((backend, timeout_s))) not in stations:
-                station = Station({backend.label: backend}, this_machine(), timeout_s=timeout_s)
-                stations[key] = stack.enter_context(station)
-            return stations[key]
+        def pool_for(deployment: "Deployment", case: "Case") -> WorkerPool:
+            deployment = replace(
+                deployment, backends={case.backend: deployment.backends[case.backend]}
+            )
+            if (key := repr(deployment)) not in pools:
+                pools[key] = stack.enter_context(closing(WorkerPool(deployment)))
+            return pools[key]
 
-        yield station_for
+        yield pool_for
 
 
 @pytest.fixture
 def benchmark_training(
-    benchmark: Any, _bench_stations: Callable[["Backend", float | None], "Station"]
+    benchmark: Any, _bench_pools: Callable[["Deployment", "Case"], "WorkerPool"]
 ) -> Callable[..., "Row"]:
     """Call it with one of `cases()`, or with options that name one case. A round is a seed."""
     import msgspec
 
     from bench.analysis.summary import summarise
+    from bench.gate.evidence import run_of
+    from bench.output.text import printable
+    from bench.running import executor
     from bench.running.local import require_hardware
     from bench.running.plan import make_plan
-    from bench.running.runner import new_header
-    from bench.store.records import Trial
-    from bench.store.run import Run
+    from bench.running.runner import Context, new_header
 
     def measure(chosen: StudyCase | None = None, /, **options: Any) -> "Row":
         if chosen is None:
@@ -105,25 +108,26 @@ def benchmark_training(
             chosen = found[0].values[0]
         study, wanted = chosen.study, chosen.case
         require_hardware(study.run)
-        plan = make_plan(study, only=lambda c: msgspec.structs.replace(c, checksum="") == wanted)
-        (case,), seeds, number = plan.cases, iter(study.run.seeds), next(_numbers)
-        station = _bench_stations(plan.backends[case.backend], study.run.timeout)
-        trials: list[Trial] = []
+        plan = make_plan(replace(study, run=replace(study.run, dataset=(wanted.dataset,))))
+        case = next(c for c in plan.cases if msgspec.structs.replace(c, checksum="") == wanted)
+        plan, seeds, number = replace(plan, cases=(case,)), iter(study.run.seeds), next(_numbers)
+        header = new_header(plan, Context())
+        pool = _bench_pools(plan.deployment(header.machine), case)
+        measured: list[executor.Measurement] = []
 
         def train() -> None:
             global _trained_s
-            seed = next(seeds)
-            trial = station.measure(number, case, seed, plan.split(case, seed))
+            measured.append(executor.measure(pool, plan.job(0, next(seeds)), case=number))
+            trial = measured[-1].trial
             if trial.status == "unavailable" and not study.run.backend:
-                pytest.skip(str(trial.reason))
-            if trial.train_s is None:
-                pytest.fail(f"{trial.status}: {trial.reason}", pytrace=False)
-            _trained_s += trial.train_s
-            trials.append(msgspec.structs.replace(trial, case=0))
+                pytest.skip(printable(str(trial.reason)))
+            if trial.status != "ok":
+                pytest.fail(printable(f"{trial.status}: {trial.reason}"), pytrace=False)
+            _trained_s += trial.metrics["train_s"]
 
         benchmark.group = benchmark.group or f"{case.dataset} {case.model}"
         benchmark.pedantic(train, rounds=study.run.repeats)
-        (row,) = summarise(Run(Path(), new_header(plan), (*station.versions, *trials)))
+        (row,) = summarise(run_of(header, measured))
         benchmark.extra_info.update(msgspec.to_builtins(row))
         return row
 

@@ -8,30 +8,58 @@
 # ///
 """scikit-learn, and any estimator that follows its conventions."""
 
-import pkgutil
+import inspect
+import random
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
-from backends.models import Baseline
-from backends.protocol import Array, OnEpoch, Task
+from backends import code
+from backends.models import Estimator
+from backends.protocol import Array, OnEpoch, Orders, Task
+
+_SEEDS = {"random_state", "random_seed", "seed"}
+
+
+def _unseeded(estimator: Any) -> list[str]:
+    """The `random_state` of an estimator, and of each one within it, that the user has not set."""
+    params = estimator.get_params()
+    parts = {"": estimator} | {f"{k}__": v for k, v in params.items() if hasattr(v, "get_params")}
+    return [
+        f"{prefix}random_state"
+        for prefix, part in parts.items()
+        # CatBoost's `get_params` lists only what was set, so the signature is asked too.
+        if "random_state" in {*part.get_params(), *inspect.signature(type(part)).parameters}
+        if all(part.get_params().get(name) is None for name in _SEEDS)
+    ]
 
 
 class SklearnRegressor:
-    def __init__(self, task: Task[Baseline]) -> None:
-        self._class = pkgutil.resolve_name(task.model.estimator)
-        self._params = task.model.params
+    def __init__(self, task: Task[Estimator]) -> None:
+        self._source, self._params = code.load(task.model.code), task.model.params
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
-        self._estimator = self._class(**self._params)
-        if self._estimator.get_params().get("random_state", 0) is None:
-            self._estimator.set_params(random_state=seed)
+        random.seed(seed)
+        np.random.seed(seed)  # a shuffling splitter with no seed of its own draws from this
+        source = self._source
+        is_instance = hasattr(source, "fit") and not isinstance(source, type)
+        estimator = clone(source, safe=False) if is_instance else code.call(source, **self._params)
+        if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+            message = f"it gives a {type(estimator).__name__}, which has no `fit` and `predict`"
+            raise code.CodeError(message, at=source)
+        if is_instance and self._params:
+            estimator.set_params(**self._params)
+        if hasattr(estimator, "get_params") and (unseeded := _unseeded(estimator)):
+            estimator.set_params(**dict.fromkeys(unseeded, seed))
+        self._estimator = estimator
 
-    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
         self._estimator.fit(x, y)
 
     def predict(self, x: Array) -> Array:
-        return np.ravel(self._estimator.predict(x))
+        return code.as_vector(self._estimator.predict(x))
 
     def synchronize(self) -> None:
         pass

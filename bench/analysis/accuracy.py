@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from bench.analysis.intervals import Interval, ratio_by_seed
-from bench.analysis.summary import ERROR_MARGIN, Result, grouped
-
-METRICS = ("rmse", "mae")  # judged apart, since they can disagree
+from bench.analysis.summary import ERROR_MARGIN, Result
+from bench.core.labels import grouped
+from bench.core.metrics import ERRORS
+from bench.stats.intervals import Interval, paired_by_seed
+from bench.stats.verdict import verdict
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,16 @@ class Gap:
 
     @property
     def clear(self) -> bool:
-        return self.interval.above(ERROR_MARGIN)
+        return verdict(self.interval, ERROR_MARGIN) == "worse"
 
 
 def gaps(rivals: Sequence[Result]) -> Iterator[Gap]:
     """For every ordered pair that shares two seeds or more."""
     # Among several comparisons one would differ by luck, so they share the 5% risk (Bonferroni).
-    confidence = 1 - 0.05 / max(1, len(METRICS) * math.comb(len(rivals), 2))
-    for metric in METRICS:
+    confidence = 1 - 0.05 / max(1, len(ERRORS) * math.comb(len(rivals), 2))
+    for metric in ERRORS:
         for one, other in permutations(rivals, 2):
-            interval = ratio_by_seed(one.errors(metric), other.errors(metric), confidence)
+            interval = paired_by_seed(one.errors(metric), other.errors(metric), confidence)
             if interval and interval.bounded:
                 yield Gap(metric, one, other, interval)
 
@@ -53,5 +54,5 @@ def pooled(results: Sequence[Result], metric: str) -> dict[int, float]:
 
 def against(network: Sequence[Result], baseline: Sequence[Result]) -> dict[str, Interval]:
     """The network's errors over the baseline's, by metric; empty with under two shared seeds."""
-    ratios = {m: ratio_by_seed(pooled(network, m), pooled(baseline, m)) for m in METRICS}
+    ratios = {m: paired_by_seed(pooled(network, m), pooled(baseline, m)) for m in ERRORS}
     return {metric: ratio for metric, ratio in ratios.items() if ratio and ratio.bounded}

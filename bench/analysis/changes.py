@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import msgspec
 
-from bench.store.records import Case, Trial
-from bench.store.run import Run
-from bench.study.limits import SELECTORS
+from bench.core.case import AXES, SELECTORS, SWEPT, Case
+from bench.core.trial import Trial
+from bench.store.run import StoredRun
+from bench.study.study import model_table
+
+_Key = Callable[[Case], Hashable]
 
 
 def family(backend: str) -> str:
@@ -19,47 +21,68 @@ def family(backend: str) -> str:
     return re.split("==|@", backend)[0]
 
 
-def names_of(case: Case) -> dict[str, set[str]]:
-    """By selector, the words that pick a case: "jax" picks "jax==0.5.0", and "gpu" any GPU."""
-    names = {name: {getattr(case, name)} for name in SELECTORS}
-    names["backend"].add(re.split("==|@", case.backend)[0])
-    names["device"] |= set() if case.device == "cpu" else {"gpu", "cuda"}
-    return names
-
-
-def exact(case: Case) -> bytes:
+def _exact(case: Case) -> bytes:
     """A case as a dictionary key, which an estimator's parameters keep it from being itself."""
-    return msgspec.json.encode(case, order="sorted")
+    return msgspec.json.encode(case, order="sorted", enc_hook=repr)
 
 
-def unversioned(case: Case) -> bytes:
-    return exact(msgspec.structs.replace(case, backend=family(case.backend)))
+def _unversioned(case: Case) -> bytes:
+    return _exact(msgspec.structs.replace(case, backend=family(case.backend)))
 
 
 def identities(cases: Sequence[Case]) -> list[bytes]:
     """Keys that follow a run's cases through an upgrade, unless it holds several versions."""
-    keys = [unversioned(case) for case in cases]
+    keys = [_unversioned(case) for case in cases]
     counts = Counter(keys)
-    return [key if counts[key] == 1 else exact(c) for key, c in zip(keys, cases, strict=True)]
+    return [key if counts[key] == 1 else _exact(c) for key, c in zip(keys, cases, strict=True)]
 
 
-def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
+def _by(*axes: str, backend: Callable[[str], str] = family) -> _Key:
+    return lambda case: (backend(case.backend), *(getattr(case, a) for a in axes if a != "backend"))
+
+
+def match(old: Sequence[Case], new: Sequence[Case], *, renamed: bool = False) -> dict[int, int]:
+    """Each new case's place among the old. A looser match is made only where it is the only one.
+
+    With `renamed`, a case that has lost its partner may take one of another model or dataset name.
+    """
+    named = [name for name in AXES if name not in SWEPT and name != "epochs"]
+    keys: list[_Key] = [_exact, _unversioned]
+    keys += [_by(*axes, backend=b) for axes in ([*named, *SWEPT], named) for b in (str, family)]
+    if renamed:
+        keys += [_by(*(a for a in SELECTORS if a != other)) for other in ("model", "dataset")]
+    found: dict[int, int] = {}
+    for key in keys:
+        taken = set(found.values())
+        before = {place: key(case) for place, case in enumerate(old) if place not in taken}
+        after = {place: key(case) for place, case in enumerate(new) if place not in found}
+        old_counts, new_counts = Counter(before.values()), Counter(after.values())
+        places = {value: place for place, value in before.items()}
+        found |= {i: places[v] for i, v in after.items() if old_counts[v] == new_counts[v] == 1}
+    return dict(sorted(found.items()))
+
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     def shown(value: object) -> str:
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            value = " ".join(value) or None
         return "none" if value is None else str(value)
 
     return [
         f"{name} {shown(old.get(name))} → {shown(new.get(name))}"
-        for name in old | new
+        for name in {**old, **new}
         if old.get(name) != new.get(name)
     ]
 
 
 def _settings(case: Case) -> dict[str, object]:
-    model = case.network or case.baseline
     return {
-        **(asdict(model) if model else {}),
-        "threads": case.threads,
-        "rows": case.rows,
+        **{name: value for name, value in case.coordinates.items() if name != "backend"},
+        **{
+            key: value
+            for key, value in model_table(case.definition).items()
+            if key != "requirements"
+        },
         "feature scaling": case.scaling.features,
         "target scaling": case.scaling.target,
         "data": case.checksum[:8],
@@ -67,43 +90,51 @@ def _settings(case: Case) -> dict[str, object]:
 
 
 def changed_settings(old: Case, new: Case) -> list[str]:
-    """Such as "epochs 50 → 5". Times are comparable only when there is none."""
+    """Such as "epochs 50 → 5". Stored times are comparable only when there is none."""
     return _differences(_settings(old), _settings(new))
 
 
-def _surroundings(run: Run, trial: Trial) -> dict[str, object]:
+def _surroundings(run: StoredRun, trial: Trial) -> dict[str, object]:
     header = run.header
-    versions = run.versions_of(trial)
-    packages = versions.packages if versions else {}
     return {
-        "backend": header.cases[trial.case].backend,
-        **{name: text[:8] if name == "adapter" else text for name, text in packages.items()},
-        "commit": header.commit and _short(header.commit),
+        "commit": header.commit and re.sub(r"^([0-9a-f]{8})[0-9a-f]+", r"\1", header.commit),
         "tabular-bench": header.product,
         "machine": trial.machine,
         "jobs": header.jobs,
+        "core": "shared" if header.shared_core else "its own",
         "first seed": min(header.seeds, default=None),
-        "repeats": len(header.seeds),
     }
 
 
-def _short(commit: str) -> str:
-    return re.sub(r"^([0-9a-f]{8})[0-9a-f]+", r"\1", commit)
-
-
-def what_changed(old: Run, before: Trial, new: Run, after: Trial) -> tuple[str, ...]:
+def what_changed(old: StoredRun, before: Trial, new: StoredRun, after: Trial) -> tuple[str, ...]:
     """Every recorded difference between two trials, such as "jax 0.4.31 → 0.5.0"."""
-    first, second = _surroundings(old, before), _surroundings(new, after)
+    cases = old.header.cases[before.case], new.header.cases[after.case]
+    first, second = ({"backend": case.backend} for case in cases)
+    edited: list[str] = []
     a, b = old.versions_of(before), new.versions_of(after)
-    case = new.header.cases[after.case]
-    if a is None or b is None:  # a worker that never started has not lost its packages
-        first, second = (
-            {name: side[name] for name in first if name in second} for side in (first, second)
+    if a and b:  # a worker that never started has not lost its packages
+        if a.version != b.version:  # which a pinned name would only repeat
+            first, second = ({"backend": case.backend.partition("==")[0]} for case in cases)
+        # Format 1 listed only a few packages, so one that a side lacks says nothing there.
+        names = (
+            {*a.packages, *b.packages}
+            if old.header.format == new.header.format
+            else {*a.packages} & {*b.packages}
         )
-    elif a.version not in a.packages.values() or b.version not in b.packages.values():
-        name = family(case.backend).lstrip(":")
-        first[name], second[name] = a.version, b.version
-    if a and b and a.version != b.version:  # which a pinned name would only repeat
-        for side in (first, second):
-            side["backend"] = str(side["backend"]).partition("==")[0]
-    return (*_differences(first, second), *changed_settings(old.header.cases[before.case], case))
+        for side, versions in ((first, a), (second, b)):
+            side |= {
+                name: versions.packages[name] for name in sorted(names) if name in versions.packages
+            }
+            if versions.version not in versions.packages.values():
+                side[family(cases[1].backend).lstrip(":")] = versions.version
+        edited = [
+            name
+            for name, checksum in b.sources.items()
+            if a.sources.get(name, checksum) != checksum != b.packages.get("adapter")
+        ]
+    return (
+        *edited,
+        *changed_settings(*cases),
+        *sorted(_differences(first, second), key=lambda change: " none" in change),
+        *_differences(_surroundings(old, before), _surroundings(new, after)),
+    )

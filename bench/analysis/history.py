@@ -1,30 +1,18 @@
 """Each case over time, and the runs at which its level changed."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from pathlib import Path
-from statistics import fmean, median
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from bench.analysis.changes import identities, what_changed
-from bench.core.errors import BenchError
-from bench.store.folder import SUFFIX
-from bench.store.records import Case, Trial
-from bench.store.run import Run, read_run
-
-# The smallest step that is a change point: a fraction of the level, and an amount.
-METRICS = {
-    "train_s": (0.10, 1e-3),
-    "predict_latency_s": (0.25, 2e-5),
-    "peak_rss_mb": (0.10, 20.0),
-    "rmse": (0.02, 0.0),
-}
+from bench.core.case import Case
+from bench.core.metrics import METRICS, TRACKED, Metric
+from bench.core.trial import Trial
+from bench.stats.steps import steps
+from bench.store.run import StoredRun
 
 
 class Point(msgspec.Struct, frozen=True, gc=False):
@@ -51,66 +39,25 @@ class Timeline:
     case: Case  # as in its latest run; earlier ones may have had another version of the backend
     machine: str
     jobs: int
-    metric: str  # one of `METRICS`; lower is better
+    metric: str  # one of `TRACKED`; lower is better
     points: tuple[Point, ...]  # oldest first
     changes: tuple[ChangePoint, ...]
 
 
-def read_folder(results: Path) -> tuple[list[Run], list[str]]:
-    """Every run in brief, oldest first, and a message for each file that cannot be read."""
-    runs, problems = [], []
-    for path in sorted(results.glob(f"*{SUFFIX}")):
-        try:
-            runs.append(read_run(path, brief=True))
-        except BenchError as error:
-            problems.append(str(error))
-    return sorted(runs, key=lambda run: run.header.created), problems
+_Entry = tuple[StoredRun, list[Trial]]
 
 
-def steps(values: NDArray[np.float64], fraction: float, amount: float) -> list[int]:
-    """Where a series moves to a new level and stays there for three points, or to its end."""
-    if len(values) < 4 or values.max() < values.min() * (1 + fraction):
-        return []
-    from ruptures import KernelCPD  # most of a second to import
-
-    logs = np.log(values)
-    # The median gap between neighbours is 0.95 standard deviations, whatever steps there are.
-    noise = max(float(np.median(np.abs(np.diff(logs)))) / 0.95, fraction / 5)
-    smooth = logs.copy()  # a lone slow run is the machine's doing
-    smooth[1:-1] = np.median([logs[:-2], logs[1:-1], logs[2:]], axis=0)
-    penalty = 5 * noise**2 * math.log(len(values))
-    edges = [0, *map(int, KernelCPD("linear", min_size=2).fit_predict(smooth, pen=penalty))]
-
-    def size(at: int) -> float:
-        """Of the step at an edge, as a multiple of the smallest that counts."""
-        sides = values[edges[at - 1] : edges[at]], values[edges[at] : edges[at + 1]]
-        lower, upper = sorted(map(np.sort, sides), key=lambda side: side[len(side) // 2])
-        low, high = lower[len(lower) // 2], upper[(len(upper) - 1) // 2]
-        multiple = float((high - low) / max(low * fraction, amount))
-        # Two slow runs in a row are still a busy hour, unless they are the latest.
-        brief = any(len(side) < 3 for side in sides[at == 1 : 1 if at == len(edges) - 2 else 2])
-        return multiple / (1 + abs(multiple)) if brief else multiple
-
-    while len(edges) > 2 and size(weakest := min(range(1, len(edges) - 1), key=size)) < 1:
-        del edges[weakest]
-    return edges[1:-1]
-
-
-_Entry = tuple[Run, list[Trial]]
-
-
-def _timeline(entries: Sequence[_Entry], metric: str) -> Timeline | None:
-    read, average = attrgetter(metric), fmean if metric == "rmse" else median
+def _timeline(entries: Sequence[_Entry], metric: Metric) -> Timeline | None:
     kept, points = [], []
-    for entry in entries:
-        run, trials = entry
-        if values := list(filter(None, map(read, trials))):
-            kept.append(entry)
-            points.append(Point(run.header.id, run.header.created, average(values)))
+    for run, trials in entries:
+        if value := metric.average(trials):
+            kept.append((run, trials))
+            points.append(Point(run.header.id, run.header.created, value))
     if not points:
         return None
     series = np.array([point.value for point in points])
-    found = steps(series, *METRICS[metric])
+    assert metric.coarse
+    found = steps(series, metric.coarse.fraction, metric.coarse.amount, metric.drift)
     levels = [float(np.median(stretch)) for stretch in np.split(series, found)]
     changes = tuple(
         ChangePoint(
@@ -129,13 +76,13 @@ def _timeline(entries: Sequence[_Entry], metric: str) -> Timeline | None:
         case=run.header.cases[trials[0].case],
         machine=trials[0].machine,
         jobs=run.header.jobs,
-        metric=metric,
+        metric=metric.name,
         points=tuple(points),
         changes=changes,
     )
 
 
-def timelines(runs: Sequence[Run]) -> tuple[Timeline, ...]:
+def timelines(runs: Sequence[StoredRun]) -> tuple[Timeline, ...]:
     """One per case, machine and metric. Other data, settings or `jobs` make another timeline."""
     entries: dict[tuple[bytes, str, int], list[_Entry]] = defaultdict(list)
     known: dict[bytes, list[bytes]] = {}  # most runs repeat one study
@@ -149,5 +96,5 @@ def timelines(runs: Sequence[Run]) -> tuple[Timeline, ...]:
                 groups[trial.case, trial.machine].append(trial)
         for (case, machine), trials in sorted(groups.items()):
             entries[known[study][case], machine, run.header.jobs].append((run, trials))
-    found = (_timeline(series, metric) for series in entries.values() for metric in METRICS)
+    found = (_timeline(series, METRICS[name]) for series in entries.values() for name in TRACKED)
     return tuple(timeline for timeline in found if timeline)

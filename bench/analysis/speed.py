@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from bench.analysis.intervals import Interval, ratio_by_seed
 from bench.analysis.summary import Result
+from bench.stats.intervals import Interval, paired_by_seed
+from bench.stats.verdict import Verdict, two_sided
 
 # One process can be biased by up to 3% however many seeds it runs, so a smaller gap proves nothing.
 SPEED_MARGIN = 0.05
@@ -12,12 +13,17 @@ SPEED_MARGIN = 0.05
 
 def speed_up(fast: Result, slow: Result) -> Interval | None:
     """How many times as fast the first one trains, over the seeds that both have."""
-    return ratio_by_seed(slow.times, fast.times)
+    return paired_by_seed(slow.times, fast.times)
+
+
+def pace(one: Result, other: Result) -> Verdict:
+    """The first one's training time, judged against the other's."""
+    interval = speed_up(other, one)
+    return two_sided(interval, SPEED_MARGIN) if interval else "inconclusive"
 
 
 def faster(one: Result, other: Result) -> bool:
-    interval = speed_up(one, other)
-    return interval is not None and interval.above(SPEED_MARGIN)
+    return pace(one, other) == "better"
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
@@ -31,17 +37,15 @@ def leader(results: Iterable[Result]) -> Result | None:
     return first if all(faster(first, other) for other in others) else None
 
 
-def payback(loops: dict[str, Result]) -> float | None:
-    """After how many trainings one backend's `compiled` loop has earned back its set-up time.
+def payback(fast: Result, plain: Result) -> float | None:
+    """After how many trainings a loop has earned back its longer set-up.
 
-    Against its best loop without a compiler. Infinite for never; None if the seeds cannot tell.
+    Infinite for never; None if the seeds cannot tell.
     """
-    compiled, plain = loops["compiled"], loops.get("tuned") or loops["stock"]
-    interval = speed_up(compiled, plain)
-    if interval and interval.high <= 1 + SPEED_MARGIN:
+    if (found := pace(fast, plain)) in ("same", "worse"):
         return math.inf
-    saved = (plain.row.train_s or 0) - (compiled.row.train_s or 0)
-    extra, usual = compiled.row.setup_s, plain.row.setup_s
-    if not faster(compiled, plain) or saved <= 0 or extra is None or usual is None:
+    saved = (plain.row.train_s or 0) - (fast.row.train_s or 0)
+    extra, usual = fast.row.setup_s, plain.row.setup_s
+    if found == "inconclusive" or saved <= 0 or extra is None or usual is None:
         return None
-    return max(1, math.ceil((extra - usual) / saved))
+    return max(extra - usual, 0) / saved

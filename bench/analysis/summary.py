@@ -1,36 +1,26 @@
 """From a run's trials to one row of figures per case and machine."""
 
 import statistics
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
-from bench.analysis import labels
-from bench.store.records import Case, Status, Trial
-from bench.store.run import Run
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
+from bench.core import labels
+from bench.core.case import AXES, Case, Coordinates, Value
+from bench.core.labels import grouped
+from bench.core.metrics import METRICS
+from bench.core.trial import Status, Trial
+from bench.store.run import StoredRun
 
 MEAN = "mean"  # the model that every other has to beat
 ERROR_MARGIN = 0.01  # errors closer than this count as equal
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class Row(Coordinates):
     """A row of `run --format json`. Errors are means over seeds, and times are medians."""
 
-    dataset: str
-    model: str
-    backend: str
     version: str | None
-    loop: str
-    device: str
-    threads: int
-    batch_size: int | None
-    epochs: int | None
-    width: int | None
-    rows: int | None
     machine: str
     jobs: int
     status: Status | Literal["pending"]  # pending: the run has not reached this case
@@ -56,6 +46,7 @@ class Row:
     predict_latency_s: float | None = None
     peak_rss_mb: float | None = None
     peak_gpu_mb: float | None = None
+    epochs_trained: float | None = None
     n_train: int | None = None
     n_validation: int | None = None
     n_test: int | None = None
@@ -79,11 +70,21 @@ class Result:
         return self.row.status == "ok"
 
     @property
+    def is_network(self) -> bool:
+        """Whether our loops trained it, so that backends and loops can be compared on it."""
+        return self.case.definition.has_loops
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is an estimator, which other models have to beat."""
+        return self.case.definition.trained_by == "baselines"
+
+    @property
     def times(self) -> dict[int, float]:
-        return _by_seed(self.timed, "train_s")
+        return METRICS["train_s"].by_seed(self.timed)
 
     def errors(self, metric: str) -> dict[int, float]:
-        return _by_seed(self.scored, metric)
+        return METRICS[metric].by_seed(self.scored)
 
     def curve(self, field: Literal["losses", "validation_losses"]) -> list[float]:
         """Each epoch's median over the seeds."""
@@ -96,25 +97,12 @@ class Result:
         return ", ".join(labels.phrase(name, values[name]) for name in settings if name in values)
 
     @property
-    def settings(self) -> dict[str, labels.Value]:
+    def settings(self) -> dict[str, Value]:
         return {**labels.settings(self.case), "machine": self.row.machine}
 
     def setting(self, *ignored: str) -> tuple[object, ...]:
         """Equal for results that differ in nothing but the named settings."""
-        return tuple(getattr(self.row, name) for name in _SETTINGS if name not in ignored)
-
-
-_SETTINGS = (
-    *("dataset", "model", "backend", "loop", "device", "threads"),
-    *("batch_size", "epochs", "width", "rows", "machine"),
-)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
+        return tuple(getattr(self.row, name) for name in (*AXES, "machine") if name not in ignored)
 
 
 def alike(results: Iterable[Result], *ignored: str) -> list[list[Result]]:
@@ -129,22 +117,22 @@ def varying(results: Sequence[Result]) -> tuple[str, ...]:
     return (*names, "machine") if len(machines) > 1 else names
 
 
-def summarise(run: Run) -> tuple[Row, ...]:
+def summarise(run: StoredRun) -> tuple[Row, ...]:
     return tuple(result.row for result in results_of(run))
 
 
-def results_of(run: Run) -> tuple[Result, ...]:
+def results_of(run: StoredRun) -> tuple[Result, ...]:
     """In the header's order. A case that ran on unlike machines has a result for each."""
     by_case = grouped(run.trials, lambda trial: trial.case)
     results = []
     for index in range(len(run.header.cases)):
         trials = sorted(by_case.get(index, []), key=lambda trial: trial.seed)
         for machine in sorted({trial.machine for trial in trials}) or [run.header.machine.name]:
-            results.append(_result(run, index, machine, trials))
+            results.append(result_of(run, index, machine, trials))
     return _compared(results)
 
 
-def _result(run: Run, index: int, machine: str, trials: Sequence[Trial]) -> Result:
+def result_of(run: StoredRun, index: int, machine: str, trials: Sequence[Trial]) -> Result:
     case = run.header.cases[index]
     here = [trial for trial in trials if trial.machine == machine]
     bad = [trial for trial in here if trial.status != "ok"]
@@ -152,17 +140,8 @@ def _result(run: Run, index: int, machine: str, trials: Sequence[Trial]) -> Resu
     versions = run.versions_of(here[0]) if here else None
     profile = run.profiles.get(case.checksum)
     row = Row(
-        dataset=case.dataset,
-        model=case.model,
-        backend=case.backend,
+        **case.coordinates,
         version=versions.version if versions else None,
-        loop=case.loop,
-        device=case.device,
-        threads=case.threads,
-        batch_size=case.network.batch_size if case.network else None,
-        epochs=case.network.epochs if case.network else None,
-        width=case.width,
-        rows=case.rows,
         machine=machine,
         jobs=run.header.jobs,
         status=bad[0].status if bad else "ok" if here else "pending",
@@ -175,66 +154,23 @@ def _result(run: Run, index: int, machine: str, trials: Sequence[Trial]) -> Resu
     if row.status != "ok":
         return Result(index, case, row, (), ())
     scored = tuple(trial for trial in trials if trial.status == "ok")
-    return Result(index, case, _with_times(_with_errors(row, case, scored), good), good, scored)
+    return Result(index, case, replace(row, **_figures(good, scored)), good, scored)
 
 
-def _by_seed(trials: Iterable[Trial], field: str) -> dict[int, float]:
-    return {t.seed: value for t in trials if (value := getattr(t, field)) is not None}
-
-
-def _statistic(
-    function: Callable[[list[float]], float], trials: Iterable[Trial], field: str, least: int = 1
-) -> float | None:
-    values = list(_by_seed(trials, field).values())
-    return function(values) if len(values) >= least else None
-
-
-def _with_errors(row: Row, case: Case, trials: Sequence[Trial]) -> Row:
-    first = trials[0]
-    r2 = _statistic(statistics.fmean, trials, "r2")
-    freedom = first.n_test - first.n_features - 1
-    adjusted = None if r2 is None or freedom < 1 else 1 - (1 - r2) * (first.n_test - 1) / freedom
-    return replace(
-        row,
-        rmse=_statistic(statistics.fmean, trials, "rmse"),
-        rmse_sd=_statistic(statistics.stdev, trials, "rmse", least=2),
-        mae=_statistic(statistics.fmean, trials, "mae"),
-        mae_sd=_statistic(statistics.stdev, trials, "mae", least=2),
-        mse=_statistic(lambda errors: statistics.fmean(e * e for e in errors), trials, "rmse"),
-        r2=r2,
-        r2_sd=_statistic(statistics.stdev, trials, "r2", least=2),
-        adjusted_r2=adjusted,
-        n_train=first.n_train,
-        n_validation=first.n_validation,
-        n_test=first.n_test,
-        n_features=first.n_features,
-        parameters=case.network.parameters(first.n_features) if case.network else None,
-    )
-
-
-def _with_times(row: Row, trials: Sequence[Trial]) -> Row:
-    def median(field: str) -> float | None:
-        return _statistic(statistics.median, trials, field)
-
-    def quartile(k: int) -> float | None:
-        return _statistic(
-            lambda times: statistics.quantiles(times, method="inclusive")[k], trials, "train_s", 2
-        )
-
-    train_s, predict_s = median("train_s"), median("predict_s")
-    return replace(
-        row,
-        train_s=train_s,
-        train_s_q1=quartile(0),
-        train_s_q3=quartile(2),
-        # A regressor that is built again in the same worker finds its caches warm.
-        setup_s=_statistic(max, trials, "setup_s"),
-        train_rows_per_s=trials[0].n_train * (row.epochs or 1) / train_s if train_s else None,
-        predict_rows_per_s=trials[0].n_test / predict_s if predict_s else None,
-        predict_latency_s=median("predict_latency_s"),
-        peak_rss_mb=median("peak_rss_mb"),
-        peak_gpu_mb=median("peak_gpu_mb"),
-    )
+def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        name: metric.average(timed if metric.depends_on_machine else scored)
+        for name, metric in METRICS.items()
+    }
+    for name in ("rmse", "mae", "r2"):
+        if len(values := METRICS[name].by_seed(scored).values()) > 1:
+            figures[f"{name}_sd"] = statistics.stdev(values)
+    if len(times := METRICS["train_s"].by_seed(timed).values()) > 1:
+        quartiles = statistics.quantiles(times, method="inclusive")
+        figures |= {"train_s_q1": quartiles[0], "train_s_q3": quartiles[2]}
+    first, sizes = scored[0], ("n_train", "n_validation", "n_test", "n_features")
+    figures["parameters"] = int(first.metrics.get("parameters", 0)) or None
+    return figures | {name: getattr(first, name) for name in sizes}
 
 
 def _compared(results: Sequence[Result]) -> tuple[Result, ...]:

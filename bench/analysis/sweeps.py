@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, pairwise
 
-from bench.analysis.labels import listing, phrase
 from bench.analysis.speed import faster, leader
-from bench.analysis.summary import MEAN, Result, alike, grouped, varying
+from bench.analysis.summary import MEAN, Result, alike, varying
+from bench.core.case import SWEPT
+from bench.core.labels import grouped
 
-AXES = {"batch_size": "batch size", "width": "width", "rows": "rows", "threads": "threads"}
 _CURVE = ("backend", "device")  # what sets the curves of one sweep apart
 
 
@@ -84,7 +84,7 @@ def sweeps(results: Sequence[Result]) -> tuple[Sweep, ...]:
     """For the results of one dataset."""
     differing = varying(results)
     found = []
-    for axis in (axis for axis in AXES if axis in differing):
+    for axis in (axis for axis in SWEPT if axis in differing):
         swept = [r for r in results if axis in r.settings and r.row.model != MEAN]
         for group in alike(swept, axis, *_CURVE):
             group.sort(key=lambda result: getattr(result.row, axis))
@@ -106,26 +106,3 @@ def sweeps(results: Sequence[Result]) -> tuple[Sweep, ...]:
 
 def _named(result: Result, settings: Sequence[str]) -> str:
     return " ".join(str(result.settings[name]) for name in settings)
-
-
-def sentences(sweep: Sweep) -> str:
-    """Who leads along the axis, and the crossovers. One curve has only its peak."""
-    if len(sweep.curves) == 1:
-        points = sweep.curves[0].points
-        peak = max(points, key=lambda value: points[value].row.train_rows_per_s or 0)
-        return f"Median throughput is highest at {phrase(sweep.axis, peak)}."
-    stretches: list[str] = []
-    for name, stretch in groupby(sweep.values, sweep.leader_at):
-        low, *rest = stretch
-        where = phrase(sweep.axis, f"{low:,} to {rest[-1]:,}" if rest else low)
-        stretches.append(
-            f"{name} is fastest at {where}"
-            if name
-            else f"{'cannot tell' if stretches else 'Cannot tell which is fastest'} at {where}"
-        )
-    crossings = [
-        f"{c.after} overtakes {c.before} between {phrase(c.axis, f'{c.low:,} and {c.high:,}')}"
-        for c in sweep.crossovers
-    ]
-    named = f"Crossover: {listing(crossings)}" if crossings else "No clear crossover"
-    return f"{'; '.join(stretches)}. {named}."

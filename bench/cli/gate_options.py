@@ -1,27 +1,50 @@
 """Options of the commands that give verdicts."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench.cli import options
-from bench.cli.data_options import add_data
+
+if TYPE_CHECKING:
+    from bench.gate.gate import Gate
 
 
-def add_verdicts(parser: argparse.ArgumentParser) -> None:
+def add_verdicts(parser: argparse.ArgumentParser, margin: str) -> None:
     options.add_format(parser)
-    parser.add_argument("--strict", action="store_true", help="exit with 1 on inconclusive too")
-
-
-def add_live(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--study", type=Path, metavar="STUDY.toml", help="cases and limits; flags override it")
     add(
-        "--max-seconds",
-        type=float,
-        default=120.0,
-        metavar="SECONDS",
-        help="give up on an undecided case after this long; default: 120",
+        "--strict", action="store_true", help="exit with 1 on inconclusive, or if nothing is judged"
     )
-    add("--results", type=Path, metavar="DIR", help="keep each side's trials in DIR/ab")
-    options.add_cases(parser, backend=False)
-    add_data(parser)
+    add("--threshold", type=float, metavar="FRACTION", help=f"for training time; default: {margin}")
+
+
+def add_live(parser: argparse.ArgumentParser, base: str) -> None:
+    add = parser.add_argument
+    add("--base", metavar="REF", help=base)
+    add("--study", type=Path, metavar="STUDY.toml", help="cases and limits; flags override it")
+    add("--max-seconds", type=float, default=120.0, metavar="S", help="for a case; default: 120")
+    add("--machine", metavar="NAME", help="what to call this machine; default: its hardware")
+    options.add_study(parser)
+
+
+def add_kept_trials(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--results", type=Path, metavar="DIR", help="keep the trials in DIR/ab")
+
+
+@contextmanager
+def gate(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator["Gate"]:
+    from bench.gate.ab import StudyRequest
+    from bench.gate.gate import Gate
+
+    with options.context(args) as context:
+        yield Gate(
+            request=StudyRequest(args.study, options.flags(args)),
+            context=context,
+            threshold=args.threshold,
+            max_s=args.max_seconds,
+            strict=args.strict,
+            keep_trials=keep_trials,
+        )

@@ -3,13 +3,12 @@
 import argparse
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from bench.core.errors import BenchError, suggest
-from bench.output.text import printable
+from bench.output.console import tell
 
 COMMANDS = {
     "run": "train every case, store the run and print the comparison",
@@ -17,11 +16,11 @@ COMMANDS = {
     "list": "list datasets, models, backends and stored runs",
     "doctor": "show each backend's interpreter, version and devices, and what is wrong",
     "verify": "prove that the backends compute the same thing",
-    "ab": "measure two backends live and judge the second against the first",
+    "ab": "judge the working tree against a revision, or one backend against another, live",
     "compare": "judge one stored run against another",
-    "check": "run, then judge against this machine's history (for CI)",
+    "check": "fail CI if training became slower or worse than a revision or a kept baseline",
     "history": "show each case over time, with its change points",
-    "bisect": "find the release that made a case worse",
+    "bisect": "find the commit or release that made a case worse",
     "describe": "summarise a dataset as it will be trained on",
     "report": "write a stored run as one HTML page",
     "export": "send a stored run to MLflow or to pytest-benchmark's JSON",
@@ -65,7 +64,6 @@ def _execute(argv: Sequence[str]) -> int:
         parser.error(f'Unexpected "{unknown[0]}"; lists are comma-separated, without spaces')
     args.argv = list(argv)
     status: int = command.execute(args)
-    sys.stdout.flush()
     return status
 
 
@@ -73,13 +71,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 fine, 1 a finding, 2 a bad request, 130 interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        return _execute(sys.argv[1:] if argv is None else argv)
+        return _execute(argv)
     except BenchError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return 2
+        tell(f"error: {error}")
+        # `git bisect run` takes 2 for a bad commit, and stops at 255.
+        return 255 if "--git-bisect" in argv else 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

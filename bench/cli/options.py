@@ -1,14 +1,21 @@
 """Options that mean the same in every command that takes them."""
 
 import argparse
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bench.cli.data_options import DATA_FLAGS
+from bench.cli.data_options import DATA_FLAGS, add_data
+from bench.core.privacy import without_places
 from bench.output.formats import FORMATS
+from bench.study.own_models import MODEL_FLAGS
 from bench.study.study import Settings
+
+if TYPE_CHECKING:
+    from bench.running.runner import Context
 
 
 def listed(item: Callable[[str], Any] = str) -> dict[str, Any]:
@@ -33,26 +40,53 @@ def add_results(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_cases(parser: argparse.ArgumentParser, *, backend: bool = True) -> None:
-    """The fields of `Settings`."""
+def add_own_models(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "your own model", "CODE is FILE.py:NAME or package.module:NAME."
+    ).add_argument
+    add("--train", **listed(), metavar="CODE", help="fit(X, y), which returns a predictor")
+    add("--estimator", **listed(), metavar="CODE", help="a scikit-learn estimator")
+    add("--keras", **listed(), metavar="CODE", help="build(n_features), giving a keras.Model")
+    add("--torch", **listed(), metavar="CODE", help="build(n_features), giving a torch.nn.Module")
+    add("--input", choices=("arrays", "frame"), help="frame gives it the columns as read")
+    add("--requirements", action="append", metavar="REQUIREMENT", help="or '-r FILE'; repeatable")
+
+
+def add_study(parser: argparse.ArgumentParser) -> None:
+    """Every flag that overrides a study file."""
     add = parser.add_argument_group("cases", "Lists are comma-separated or repeated.").add_argument
-    add("--dataset", **listed(), help="default: bike,spend,horsepower; see `list`")
-    add("--model", **listed(), help="default: own,tanh-dropout,linear,mean; `all` for every one")
-    if backend:
-        add("--backend", **listed(), help="NAME, NAME==VERSION, NAME@PYTHON or FILE.py:CLASS")
-    add("--loop", **listed(), help="tuned (default), stock or compiled")
-    add("--device", **listed(), help="cpu (default), gpu, cuda:N or auto")
-    add("--threads", **listed(int), metavar="N", help="default: 1")
-    add("--batch-size", **listed(int), metavar="N", help="replaces each network's")
-    add("--width", **listed(int), metavar="N", help="replaces the width of every hidden layer")
-    add("--rows", **listed(int), metavar="N", help="rows to draw from each dataset, or generate")
-    add("--epochs", type=int, metavar="N", help="replaces each network's")
-    add("--repeats", type=int, metavar="N", help="seeds per case; default: 5")
-    add("--seed", type=int, metavar="N", help="the first seed; default: 0")
-    add("--timeout", type=float, metavar="SECONDS", help="end a trial that takes longer")
+    for field in fields(Settings):
+        item, help = field.metadata["item"], field.metadata["help"]
+        kind = listed(item) if isinstance(field.default, tuple) else {"type": item}
+        add(
+            f"--{field.name.replace('_', '-')}",
+            **kind,
+            metavar=None if item is str else "N",
+            help=help,
+        )
+    add_own_models(parser)
+    add_data(parser)
+
+
+@contextmanager
+def context(args: argparse.Namespace) -> Iterator["Context"]:
+    from bench.output.progress import display
+    from bench.running.runner import Context
+
+    argv = list(args.argv)
+    if address := getattr(args, "scheduler", None):
+        argv = [argument.replace(address, "ADDRESS") for argument in argv]
+    with display() as progress:
+        yield Context(
+            results=args.results or Context.results,
+            name=getattr(args, "name", None),
+            machine=args.machine,
+            command=shlex.join(["python", "-m", "bench", *map(without_places, argv)]),
+            progress=progress,
+        )
 
 
 def flags(args: argparse.Namespace) -> dict[str, Any]:
     """The case and data options that were given, as keywords for `load_study`."""
-    names = [*(field.name for field in fields(Settings)), *DATA_FLAGS]
+    names = [*(field.name for field in fields(Settings)), *MODEL_FLAGS, *DATA_FLAGS]
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -9,7 +9,7 @@ class BenchError(Exception):
 
 
 class Unavailable(BenchError):
-    """A backend cannot exist on this platform, or cannot use this device."""
+    """A backend is known not to exist on this platform, or for this GPU."""
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

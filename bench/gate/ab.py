@@ -1,174 +1,191 @@
-"""Two backends measured live, taking turns."""
+"""The two sides of a live comparison: two backends, or two revisions."""
 
-import random
-import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from bench.analysis.labels import labels
-from bench.analysis.summary import grouped
+from bench.analysis.changes import match
 from bench.core.errors import BenchError
-from bench.gate import live, rows, rules
-from bench.gate.estimates import PROCESSES
-from bench.gate.judgement import STATUS, CaseKey, Judgement, Row, Untestable
-from bench.gate.sides import Side, changes, sides_of, worker
-from bench.running.local import require_hardware
-from bench.running.machine import this_machine
+from bench.core.git import current_commit
+from bench.core.labels import labels
+from bench.core.privacy import without_places
+from bench.core.tree import Tree
+from bench.gate import revisions
+from bench.gate.compare import judge_stored
+from bench.gate.judgement import STATUS, CaseKey, Judgement, MetricVerdict, Untestable, key_of
+from bench.gate.live import LiveComparison, Terms
 from bench.running.plan import Plan, make_plan
-from bench.running.progress import SILENT, Progress
-from bench.running.runner import new_header
-from bench.running.station import Station, reason_of
-from bench.store import writer
-from bench.store.privacy import portable
-from bench.store.records import Case, Trial, Versions
-from bench.store.run import Run
+from bench.running.runner import Context, run_plan
+from bench.store.run import StoredRun
 from bench.study.backend import parse_backend
+from bench.study.cases import backends_of, cases_of
+from bench.study.catalog import datasets_of
+from bench.study.load import StudySource, load_study
 from bench.study.study import Study
 
 
-class _Contender:
-    """One backend's processes, and what they have measured."""
+@dataclass(frozen=True)
+class StudyRequest:
+    """A study file and flags, which each revision reads for itself."""
 
-    def __init__(self, plan: Plan, name: str, progress: Progress) -> None:
-        self.plan, self._progress = plan, progress
-        self._header = new_header(plan, name, "", this_machine(), 1)
-        self._records: list[Versions | Trial] = []
-        self._stations: list[Station] = []
+    source: StudySource
+    flags: dict[str, Any]
 
-    def launch(self, indices: Sequence[int], stack: ExitStack) -> None:
-        plan, machine = self.plan, self._header.machine
-        self._stations = [
-            Station(plan.backends, machine, self._progress, timeout_s=plan.study.run.timeout)
-            for _ in range(PROCESSES)
-        ]
-        for station in self._stations:
-            stack.enter_context(station).launch(plan.cases[index] for index in indices)
+    def load(self, tree: Tree | None = None) -> Study:
+        return load_study(self.source, tree, **self.flags)
 
-    def wait(self, indices: Sequence[int], error: type[BenchError]) -> None:
-        for station in self._stations:
-            for index in indices:
-                if (greeting := station.seat(self.plan.cases[index]).greeting)["status"] != "ok":
-                    raise error(reason_of(greeting))
-        self._records += [v for v in self._stations[0].versions if v not in self._records]
 
-    def measure(self, index: int, pair: int) -> bool:
-        """Each pair has a seed of its own, so that accuracy gains from every one."""
-        case, seed = self.plan.cases[index], self.plan.study.run.seed + pair
-        station = self._stations[pair % PROCESSES]
-        self._records.append(
-            trial := station.measure(index, case, seed, self.plan.split(case, seed))
+@dataclass(frozen=True)
+class Compared:
+    judgement: Judgement
+    runs: Sequence[StoredRun]  # the base's trials and the new side's, not yet stored
+
+
+def unread(study: Study) -> Plan:
+    """A side that will train on the other's tables."""
+    backends = backends_of(study)
+    return Plan(study, backends, tuple(cases_of(study, backends)), {})
+
+
+def _on_tables(side: Plan, data: Plan, places: dict[int, int]) -> Plan:
+    """The side's cases that have a partner in `data`, in that order and on its tables."""
+    cases = (
+        msgspec.structs.replace(side.cases[own], checksum=data.cases[partner].checksum)
+        for partner, own in places.items()
+    )
+    return replace(side, cases=tuple(cases), tables=data.tables)
+
+
+def _renumbered(run: StoredRun, places: Sequence[int]) -> list[Any]:
+    return [
+        msgspec.structs.replace(record, case=places[record.case])
+        if hasattr(record, "case")
+        else record
+        for record in run.records
+    ]
+
+
+def compare_plans(
+    base: Plan,
+    new: Plan,
+    names: tuple[str, str],
+    terms: Terms,
+    context: Context,
+    only: Collection[CaseKey] | None = None,
+) -> Compared:
+    """Cases that both sides have are measured live. A new one is run once, to see that it works."""
+    found = match(base.cases, new.cases, renamed=True)
+    places = {i: j for i, j in found.items() if only is None or key_of(new.cases[i]) in only}
+    shared = replace(new, cases=tuple(new.cases[index] for index in places))
+    live = LiveComparison([_on_tables(base, new, places), shared], terms, context)
+    judgement, (base_run, new_run) = live.judge(*names), live.runs()
+    records = _renumbered(new_run, list(places))
+    if only is None and (added := [i for i in range(len(new.cases)) if i not in found]):
+        alone = run_plan(replace(new, cases=tuple(new.cases[i] for i in added)), context)
+        first = judge_stored(
+            None,
+            alone,
+            [limit for limit in terms.limits if any(map(limit.picks, alone.header.cases))],
         )
-        return trial.status == "ok"
+        judgement = replace(judgement, rows=judgement.rows + first.rows, added=first.added)
+        records += _renumbered(alone, added)
+    gone = tuple(
+        MetricVerdict(
+            **case.coordinates,
+            case=label,
+            metric=STATUS,
+            verdict="inconclusive",
+            reason="vanished: not in the new study",
+        )
+        for place, (case, label) in enumerate(zip(base.cases, labels(base.cases), strict=True))
+        if place not in found.values() and only is None
+    )
+    whole = replace(new_run, header=msgspec.structs.replace(new_run.header, cases=new.cases))
+    return Compared(
+        replace(judgement, rows=judgement.rows + gone),
+        [base_run, replace(whole, records=tuple(records))],
+    )
 
-    def run(self) -> Run:
-        seeds = sorted({record.seed for record in self._records if isinstance(record, Trial)})
-        header = msgspec.structs.replace(self._header, seeds=tuple(seeds))
-        return Run(Path(), header, tuple(self._records))
 
-    def side(self, index: int) -> Side:
-        return sides_of(self.run())[index]
-
-
-def _plans(study: Study, a: str, b: str) -> list[Plan]:
-    """A plan a side, with the cases that both can train at the same places."""
+def compare_backends(
+    study: Study,
+    a: str,
+    b: str,
+    terms: Terms,
+    context: Context,
+    only: Collection[CaseKey] | None = None,
+) -> Compared:
     try:
         parse_backend(b)
     except BenchError as error:
         raise Untestable(str(error)) from error
-    plans = [make_plan(replace(study, run=replace(study.run, backend=(spec,)))) for spec in (a, b)]
-
-    def work(case: Case) -> bytes:
-        return msgspec.json.encode(msgspec.structs.replace(case, backend=""))
-
-    old, new = ({work(case): case for case in plan.cases} for plan in plans)
-    if not (shared := [key for key in new if key in old]):
+    base, new = (replace(study, run=replace(study.run, backend=(spec,))) for spec in (a, b))
+    plans, names = [unread(base), make_plan(new)], (without_places(a), without_places(b))
+    before = {key_of(case): index for index, case in enumerate(plans[0].cases)}
+    keys = {index: key_of(case) for index, case in enumerate(plans[1].cases)}
+    places = {
+        i: before[key] for i, key in keys.items() if key in before and key in (only or before)
+    }
+    if not places:
         raise BenchError(
-            f"{portable(a)} and {portable(b)} have no case in common. "
+            f"{names[0]} and {names[1]} have no case in common. "
             "Choose a --model, --loop and --device that both support."
         )
-    return [
-        replace(plan, cases=tuple(cases[key] for key in shared))
-        for plan, cases in zip(plans, (old, new), strict=True)
-    ]
+    shared = replace(plans[1], cases=tuple(plans[1].cases[index] for index in places))
+    sides = [_on_tables(plans[0], plans[1], places), shared]
+    live = LiveComparison(sides, replace(terms, must_start=True), context)
+    return Compared(live.judge(*names), live.runs())
 
 
-def _bout(
-    base: _Contender, new: _Contender, index: int, cases: int, max_s: float, progress: Progress
-) -> list[Row]:
-    study, order, began = new.plan.study, random.Random(), time.monotonic()
-    task = f"Measuring {labels(new.plan.cases)[index]}"
-
-    def measure_pair(pair: int) -> bool:
-        done = max(pair / rules.LOOKS[-1], (time.monotonic() - began) / max_s)
-        progress.update(task, min(done, 0.99), f"pair {pair + 1}; it stops once decided")
-        ended_well = [side.measure(index, pair) for side in order.sample([base, new], 2)]
-        return all(ended_well)
-
-    found = live.until_decided(
-        measure_pair,
-        lambda: live.judge(base.side(index), new.side(index), study.limits, cases),
-        least=study.run.repeats,
-        out_of_time=lambda: time.monotonic() - began > max_s,
-    )
-    progress.update(task, 1)
-    return rows.with_budgets(found, new.side(index), study.limits)
+def _revision(request: StudyRequest, tree: Tree, name: str, error: type[BenchError]) -> Plan:
+    """A revision that has no such study file yet gets the working tree's, with its own code."""
+    if isinstance(path := request.source, str | Path) and not tree.locate(path).exists():
+        tree = replace(tree, moved=((Path(path).absolute(),) * 2, *tree.moved))
+    try:
+        return unread(request.load(tree))
+    except BenchError as cause:
+        raise error(f"At {name}: {cause}") from cause
 
 
-def _keep(runs: Sequence[Run], folder: Path) -> Iterator[str]:
-    for side, run in zip(("base", "new"), runs, strict=True):
-        with writer.appending(path := writer.create(run.header, folder)) as append:
-            for record in run.records:
-                append(record)
-        yield f"The {side} side's trials are in {portable(str(path))}."
-
-
-def measure_live(
-    study: Study,
-    a: str,
-    b: str,
-    *,
-    max_s: float,
+def compare_revisions(
+    request: StudyRequest,
+    base: str,
+    terms: Terms,
+    context: Context,
+    new: str | None = None,
     only: Collection[CaseKey] | None = None,
-    results: Path | None = None,
-    strict: bool = False,
-    progress: Progress = SILENT,
-) -> Judgement:
-    """Judge backend `b` against `a`, measuring each case for at most about `max_s` seconds."""
-    if not max_s > 0:
-        raise BenchError("--max-seconds must be above 0.")
-    require_hardware(study.run)
-    base, new = (
-        _Contender(plan, portable(spec), progress)
-        for plan, spec in zip(_plans(study, a, b), (a, b), strict=True)
+) -> Compared:
+    """A commit, or else the working tree, against `base`. The data is always the working tree's."""
+    commit, study = revisions.resolve(base), request.load()
+    base_name = commit[:8] if commit.startswith(base) else f"{base} ({commit[:8]})"
+    with ExitStack() as stack:
+        before = _revision(
+            request, stack.enter_context(revisions.checked_out(commit)), base_name, BenchError
+        )
+        if new is None:
+            head, _, dirty = (current_commit() or "").partition("-")
+            name = f"the working tree ({head[:8]}{' with changes' * bool(dirty)})"
+            after = make_plan(study, before.cases)
+        else:
+            side = _revision(
+                request,
+                stack.enter_context(revisions.checked_out(new)),
+                name := new[:8],
+                Untestable,
+            )
+            data = make_plan(study, (*before.cases, *side.cases))
+            after = _on_tables(side, data, match(side.cases, data.cases, renamed=True))
+        compared = compare_plans(before, after, (base_name, name), terms, context, only)
+    old, now = datasets_of(before.study), datasets_of(study)
+    notes = tuple(
+        f"The settings of {key} differ. Both sides used the working tree's data and split."
+        for key in old.keys() & now.keys()
+        if replace(old[key], own=now[key].own) != now[key]
     )
-    cases = new.plan.cases
-    chosen = [
-        index
-        for index, side in enumerate(sides_of(new.run()))
-        if only is None or rows.row(side, STATUS, "same").key in only
-    ]
-    found: dict[int, list[Row]] = {}
-    # One kind of worker at a time, since each kind takes eight processes.
-    for indices in grouped(chosen, lambda index: worker(cases[index])).values():
-        with ExitStack() as stack:
-            progress.update(task := f"Starting {PROCESSES} workers a side", 0)
-            base.launch(indices, stack)
-            new.launch(indices, stack)
-            base.wait(indices, BenchError)
-            new.wait(indices, Untestable)
-            progress.update(task, 1)
-            found |= {i: _bout(base, new, i, len(chosen), max_s, progress) for i in indices}
-    # Apart from the runs beside it, so that no history takes an experiment for the real thing.
-    kept = _keep([base.run(), new.run()], results / "ab") if results else ()
-    return Judgement(
-        base=portable(a),
-        new=portable(b),
-        rows=tuple(row for index in chosen for row in found[index]),
-        changed=changes((base.side(index), new.side(index)) for index in chosen),
-        notes=(*rows.idle_limits(study.limits, cases), *kept),
-        strict=strict,
+    return replace(
+        compared, judgement=replace(compared.judgement, notes=compared.judgement.notes + notes)
     )

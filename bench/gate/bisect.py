@@ -1,10 +1,10 @@
-"""Finding the first release that is worse than a good one."""
+"""Finding the first release, or commit, that is worse than a good one."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bench.gate.judgement import STATUS, CaseKey, Judgement, Row, Untestable
+from bench.gate.judgement import STATUS, CaseKey, Judgement, MetricVerdict, Untestable, key_of
 
 # Measures a release against the good one, on the named cases or on all.
 Measure = Callable[[str, Collection[CaseKey] | None], Judgement]
@@ -14,7 +14,7 @@ Measure = Callable[[str, Collection[CaseKey] | None], Judgement]
 class Step:
     version: str
     result: Literal["good", "bad", "skipped"]
-    row: Row | None = None  # the one that decided it
+    row: MetricVerdict | None = None  # the one that decided it
     reason: str | None = None
 
 
@@ -27,36 +27,37 @@ class Bisection:
     skipped: tuple[str, ...] = ()  # between those two, so any of them may be the true first
 
 
-def _loss_bounds(row: Row) -> tuple[float, float]:
-    low, high = row.low or 1e-9, row.high or 1e9
-    return (1 / high, 1 / low) if row.metric.endswith("_per_s") else (low, high)
-
-
-def _step(version: str, judgement: Judgement, hunted: dict[tuple[CaseKey, str], Row]) -> Step:
+def _step(
+    version: str, judgement: Judgement, hunted: dict[tuple[CaseKey, str], MetricVerdict]
+) -> Step:
     """Only what is wrong with the bad release counts: others may have faults of their own."""
-    rows = [row for row in judgement.rows if (row.key, row.metric) in hunted]
+    rows = [row for row in judgement.rows if (key_of(row), row.metric) in hunted]
     if worse := [row for row in rows if row.verdict == "worse"]:
-        return Step(version=version, result="bad", row=max(worse, key=lambda row: row.loss))
+        return Step(version=version, result="bad", row=max(worse, key=lambda row: row.cost.ratio))
     if broken := [row for row in judgement.rows if row.metric == STATUS]:
         return Step(version=version, result="skipped", reason=broken[0].reason)
+    if not judgement.rows:
+        return Step(version=version, result="skipped", reason="it does not have the case")
     for row in rows:
-        as_bad = _loss_bounds(row)[1] >= _loss_bounds(hunted[row.key, row.metric])[0]
+        as_bad = row.cost.high >= hunted[key_of(row), row.metric].cost.low
         if row.verdict == "inconclusive" and as_bad:
             return Step(version=version, result="skipped", row=row, reason="inconclusive")
-    return Step(version=version, result="good", row=max(rows, key=lambda r: r.loss, default=None))
+    return Step(
+        version=version, result="good", row=max(rows, key=lambda r: r.cost.ratio, default=None)
+    )
 
 
 def bisect(releases: Sequence[str], measure: Measure) -> Bisection:
     """Halve the range, each time against the first release, and go around untestable ones."""
     good, bad = 0, len(releases) - 1
     ends = measure(releases[bad], None)
-    hunted = {(row.key, row.metric): row for row in ends.rows if row.verdict == "worse"}
+    hunted = {(key_of(row), row.metric): row for row in ends.rows if row.verdict == "worse"}
     if not hunted:
         doubts = [row for row in ends.rows if row.verdict == "inconclusive"]
         step = Step(
             version=releases[bad],
             result="skipped" if doubts else "good",
-            row=next(iter(doubts or ends.rows)),
+            row=next(iter(doubts or ends.rows), None),
             reason="inconclusive" if doubts else None,
         )
         return Bisection(releases=tuple(releases), steps=(step,))

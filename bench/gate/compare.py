@@ -1,19 +1,24 @@
 """One stored run against another."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from bench.analysis.changes import changed_settings, match
 from bench.core.errors import BenchError
-from bench.gate import rows, stored
-from bench.gate.judgement import Judgement, Row
-from bench.gate.sides import changes, match, sides_of
+from bench.core.limits import Limit
+from bench.core.metrics import Metric
+from bench.gate.judge import Standard, judge_case, remarks, vanished
+from bench.gate.judgement import Judgement, MetricVerdict
+from bench.gate.sides import Side, changes, sides_of
+from bench.stats.intervals import Interval, between_runs
+from bench.stats.noise import disturbed_trials
 from bench.store import pytest_benchmark
 from bench.store.folder import find_run
-from bench.store.run import Run, read_run
-from bench.study.limits import Limit
+from bench.store.run import StoredRun, read_run
 
 
-def open_run(reference: str | Path, results: Path) -> Run:
+def open_run(reference: str | Path, results: Path) -> StoredRun:
     """A stored run, or a JSON file of pytest-benchmark's."""
     path = find_run(reference, results)
     if path.suffix.lower() == ".json":
@@ -21,31 +26,63 @@ def open_run(reference: str | Path, results: Path) -> Run:
     return read_run(path, brief=True)
 
 
-def compare_runs(
-    base: Run, new: Run, limits: Sequence[Limit] = (), *, strict: bool = False
+def _companions(side: Side) -> set[str]:
+    """The work that shared a case's process, and may have left memory behind in it."""
+    sharing = (case for case in side.run.header.cases if case.worker == side.case.worker)
+    return {repr((case.dataset, case.rows, case.definition)) for case in sharing}
+
+
+def _was_busy(side: Side) -> bool:
+    timed = (trial.metrics for trial in side.result.timed)
+    return bool(disturbed_trials((m["train_s"], m.get("train_queued_s", 0.0)) for m in timed))
+
+
+def _estimate(
+    base: Side, new: Side, unjudged: str, metric: Metric, confidence: float
+) -> tuple[Interval, str | None]:
+    old, now = base.result.row, new.result.row
+    obstacles = [
+        *changed_settings(base.case, new.case),
+        *[f"machine {old.machine} → {now.machine}"] * (old.machine != now.machine),
+        *[f"jobs {old.jobs} → {now.jobs}"] * (old.jobs != now.jobs),
+    ]
+    if metric.unit != "MB" and (_was_busy(base) or _was_busy(new)):
+        obstacles.append("the machine was busy")
+    if metric.unit == "MB" and not obstacles and _companions(new) - _companions(base):
+        obstacles.append("further cases now share its process")
+    after, before = ([list(side.costs(metric).values())] for side in (new, base))
+    interval = between_runs(after, before, metric.drift, confidence)
+    return interval, unjudged or ", ".join(obstacles) or None
+
+
+def judge_stored(
+    base: StoredRun | None, new: StoredRun, limits: Sequence[Limit], unjudged: str = ""
 ) -> Judgement:
-    """Judge `new` against `base`, under `limits` or else those that `new` was run with."""
-    limits = limits or new.header.limits
-    old, now = sides_of(base), sides_of(new)
-    places = match(base.header.cases, new.header.cases)
-    names = [run.header.name or run.header.id for run in (base, new)]
-    if not places:
-        first = [sides[0].label if sides else "nothing" for sides in (old, now)]
+    """`unjudged` is a reason for judging only errors and budgets."""
+    old, now = sides_of(base) if base else [], sides_of(new)
+    places = match(base.header.cases, new.header.cases, renamed=bool(unjudged)) if base else {}
+    pairs = [(old[places[i]] if i in places else None, side) for i, side in enumerate(now)]
+    standard = Standard(limits=limits, fine=False, cases=len(places))
+    rows: list[MetricVerdict] = []
+    for before, side in pairs:
+        estimate = partial(_estimate, before, side, unjudged) if before else None
+        rows += judge_case(before, side, standard, estimate)
+    rows += (vanished(side) for i, side in enumerate(old) if i not in places.values())
+    return Judgement(
+        base=base.name if base else "",
+        new=new.name,
+        rows=tuple(rows),
+        changed=changes((before, side) for before, side in pairs if before),
+        added=tuple(side.label for before, side in pairs if not before and side.result.ok),
+        notes=tuple(remarks(pairs, limits)),
+    )
+
+
+def compare_runs(base: StoredRun, new: StoredRun, limits: Sequence[Limit] = ()) -> Judgement:
+    if not match(base.header.cases, new.header.cases):
+        first = [sides[0].label if (sides := sides_of(run)) else "nothing" for run in (base, new)]
         raise BenchError(
-            f"{names[0]} and {names[1]} have no case in common: one starts with {first[0]}, the "
+            f"{base.name} and {new.name} have no case in common: one starts with {first[0]}, the "
             f"other with {first[1]}. Compare two runs of one study, or two backends with `ab`."
         )
-    found: list[Row] = []
-    for index, side in enumerate(now):
-        bases = [old[places[index]]] if index in places else []
-        found += stored.judge(bases, [side], limits, len(places))
-    found += (rows.vanished(side) for i, side in enumerate(old) if i not in places.values())
-    return Judgement(
-        base=names[0],
-        new=names[1],
-        rows=tuple(found),
-        changed=changes((old[before], now[after]) for after, before in places.items()),
-        added=tuple(side.label for index, side in enumerate(now) if index not in places),
-        notes=tuple(rows.idle_limits(limits, new.header.cases)),
-        strict=strict,
-    )
+    return judge_stored(base, new, limits or new.header.limits)

@@ -2,27 +2,30 @@
 
 from dataclasses import dataclass
 
+from bench.core.case import AXES, Coordinates
 from bench.core.errors import BenchError
-from bench.gate.rules import Verdict
+from bench.core.metrics import METRICS
+from bench.stats.intervals import Interval
+from bench.stats.verdict import Verdict
 
-CaseKey = tuple[str | int | None, ...]
+CaseKey = tuple[object, ...]
 
-STATUS = "status"  # the metric of a row about a case that failed, recovered or vanished
+STATUS = "status"  # the metric of a verdict on a case that failed, recovered or vanished
 
 
 class Untestable(BenchError):
     """The side to be judged cannot be read, installed or started."""
 
 
+def key_of(case: object) -> CaseKey:
+    """A case, whichever backend trained it and for however many epochs."""
+    return tuple(getattr(case, name) for name in AXES if name not in ("backend", "epochs"))
+
+
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class MetricVerdict(Coordinates):
     """One metric of one case. `ratio` is new ÷ base, so for a throughput under 1 is a loss."""
 
-    dataset: str
-    model: str
-    backend: str
-    loop: str
-    device: str
     metric: str
     ratio: float | None = None
     low: float | None = None
@@ -35,48 +38,56 @@ class Row:
     over_budget: bool = False
     samples: int = 0  # trials of the new side
     case: str  # in words, with whatever tells it from the others
-    threads: int
-    batch_size: int | None
-    width: int | None
-    rows: int | None
 
     @property
-    def key(self) -> CaseKey:
-        """The case, whichever backend trained it."""
-        swept = self.threads, self.batch_size, self.width, self.rows
-        return self.dataset, self.model, self.loop, self.device, *swept
-
-    @property
-    def loss(self) -> float:
+    def cost(self) -> Interval:
         """The ratio, turned so that above 1 is bad."""
-        ratio = self.ratio or 1.0
-        return 1 / ratio if self.metric.endswith("_per_s") else ratio
+        shown = Interval(self.ratio or 1.0, self.low or 0.0, self.high or float("inf"))
+        return shown.inverse() if self.ratio and METRICS[self.metric].higher_is_better else shown
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hotspot:
+    """A function whose share of a slower training grew."""
+
+    case: str
+    function: str
+    base_share: float
+    new_share: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement:
-    base: str  # the two sides, in words; empty where there is no history yet
+    base: str  # the two sides, in words; empty where there is no baseline yet
     new: str
-    rows: tuple[Row, ...]
+    rows: tuple[MetricVerdict, ...]
     changed: tuple[str, ...] = ()  # such as "jax 0.4.31 → 0.5.0"
     added: tuple[str, ...] = ()  # cases with nothing to be judged against
+    hotspots: tuple[Hotspot, ...] = ()
     notes: tuple[str, ...] = ()
-    strict: bool = False  # an inconclusive verdict is a finding too
+    strict: bool = False  # what was not decided is a finding too
     accepted: bool = False  # differences from the base were declared deliberate
 
-    def counts_against(self, row: Row) -> bool:
+    def counts_against(self, row: MetricVerdict) -> bool:
         if self.accepted:  # which neither mends a failed case nor lifts a budget
             return row.verdict == "worse" and (row.over_budget or row.metric == STATUS)
         return row.verdict == "worse" or (self.strict and row.verdict == "inconclusive")
 
     @property
+    def judged_nothing(self) -> bool:
+        return all(row.threshold is None for row in self.rows)
+
+    @property
     def finding(self) -> bool:
         """Whether the command exits with 1."""
-        return any(map(self.counts_against, self.rows))
+        unearned = self.strict and self.judged_nothing and not self.accepted
+        return unearned or any(map(self.counts_against, self.rows))
 
     @property
     def verdict(self) -> Verdict:
         """The gravest of the rows'."""
-        found = {row.verdict for row in self.rows}
+        found = {row.verdict for row in self.rows} | (
+            {"inconclusive"} if self.judged_nothing else set()
+        )
         order: tuple[Verdict, ...] = ("worse", "inconclusive", "better", "same")
-        return next((verdict for verdict in order if verdict in found), "inconclusive")
+        return next(verdict for verdict in order if verdict in found)

@@ -1,32 +1,35 @@
 """What `bisect` found, as a document."""
 
-from bench.analysis.labels import listing
-from bench.analysis.numbers import ABSENT
+from bench.core.labels import listing
 from bench.gate.bisect import Bisection
 from bench.output.document import Document, Section
-from bench.output.verdicts import NAMES, interval, ratio
+from bench.output.numbers import ABSENT
+from bench.output.verdicts import interval, label, ratio
 
 
-def bisection(backend: str, found: Bisection) -> Document:
-    good, bad = found.releases[0], found.releases[-1]
+def bisection(backend: str | None, found: Bisection) -> Document:
+    """Without a backend, the steps are commits."""
+    noun = "release" if backend else "commit"
+
+    def named(version: str | None) -> str:
+        return str(version)[: None if backend else 8]
+
+    good, bad = named(found.releases[0]), named(found.releases[-1])
     if found.first_bad is None:
-        title = f"{backend} {bad} was not found worse than {good}, so there is nothing to bisect"
-    elif found.skipped:
-        suspects = listing([*found.skipped, found.first_bad], "or")
-        title = f"The first bad release of {backend} is {suspects}; {found.last_good} is good"
+        title = f"{backend or 'Commit'} {bad} was not found worse than {good}: nothing to bisect"
     else:
-        title = (
-            f"The first bad release of {backend} is {found.first_bad}; {found.last_good} is good"
-        )
+        suspects = listing(map(named, [*found.skipped, found.first_bad]), "or")
+        subject = f"release of {backend}" if backend else noun
+        title = f"The first bad {subject} is {suspects}; {named(found.last_good)} is good"
     steps = sorted(found.steps, key=lambda step: found.releases.index(step.version))
     lines = tuple(
-        (step.version, step.result, ABSENT, ABSENT, ABSENT, ABSENT)
+        (named(step.version), step.result, ABSENT, ABSENT, ABSENT, ABSENT)
         if (row := step.row) is None
         else (
-            step.version,
+            named(step.version),
             step.result,
             row.case,
-            NAMES.get(row.metric, row.metric),
+            label(row.metric),
             ratio(row.ratio),
             interval(row),
         )
@@ -35,12 +38,12 @@ def bisection(backend: str, found: Bisection) -> Document:
     reasons = ((step, step.reason or (step.row and step.row.reason)) for step in steps)
     section = Section(
         title=title,
-        headers=("Release", "Result", "Case", "Metric", "Ratio", "Interval"),
+        headers=(noun.title(), "Result", "Case", "Metric", "Ratio", "Interval"),
         rows=lines,
         numeric=frozenset({"Ratio", "Interval"}),
         notes=(
-            f"Each was measured against {good}; the range has {len(found.releases)} releases.",
-            *(f"{step.version}: {reason}" for step, reason in reasons if reason),
+            f"Each was measured against {good}; the range has {len(found.releases)} {noun}s.",
+            *(f"{named(step.version)}: {reason}" for step, reason in reasons if reason),
         ),
     )
     data = {

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from bench.analysis import numbers
 from bench.analysis.summary import Result, Row
+from bench.output import numbers
 from bench.output.document import Section
 
 MARK = "†"
@@ -12,22 +12,24 @@ _HEADERS = {"batch_size": "batch"}
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     header: str
     text: Callable[[Result], str]
     value: Callable[[Result], float | None] | None = None  # what a column of numbers sorts by
 
 
-def measure(header: str, field: str, show: Callable[[float | None], str]) -> Column:
-    return Column(header, lambda r: show(getattr(r.row, field)), lambda r: getattr(r.row, field))
+def measure(header: str, field: str, show: Callable[[float | None], str]) -> TableColumn:
+    return TableColumn(
+        header, lambda r: show(getattr(r.row, field)), lambda r: getattr(r.row, field)
+    )
 
 
-def setting(name: str) -> Column:
+def setting(name: str) -> TableColumn:
     def text(result: Result) -> str:
         value = result.settings.get(name, numbers.ABSENT)
         return f"{value:,}" if isinstance(value, int) else value
 
-    return Column(_HEADERS.get(name, name), text)
+    return TableColumn(_HEADERS.get(name, name), text)
 
 
 def _rmse(result: Result) -> str:
@@ -42,16 +44,18 @@ def _training(row: Row) -> str:
     return f"{numbers.duration(row.train_s)} ± {spread:.0%}"
 
 
-MODEL = Column("model", lambda r: r.row.model + f" {MARK}" * (r.row.beats_mean is False))
+MODEL = TableColumn("model", lambda r: r.row.model + f" {MARK}" * (r.row.beats_mean is False))
 BACKEND = setting("backend")
-RMSE = Column("RMSE", _rmse, lambda r: r.row.rmse)
-MAE = Column("MAE", lambda r: numbers.with_spread(r.row.mae, r.row.mae_sd), lambda r: r.row.mae)
+RMSE = TableColumn("RMSE", _rmse, lambda r: r.row.rmse)
+MAE = TableColumn(
+    "MAE", lambda r: numbers.with_spread(r.row.mae, r.row.mae_sd), lambda r: r.row.mae
+)
 R2 = measure("R²", "r2", numbers.score)
 MAIN = (
     RMSE,
     MAE,
     R2,
-    Column("training", lambda r: _training(r.row), lambda r: r.row.train_s),
+    TableColumn("training", lambda r: _training(r.row), lambda r: r.row.train_s),
     measure("rows/s", "train_rows_per_s", numbers.rate),
     measure("vs best", "relative_time", numbers.times),
 )
@@ -67,14 +71,14 @@ EXTRA = {
 }
 
 
-def extras(names: Iterable[str], results: Sequence[Result]) -> list[Column]:
+def extras(names: Iterable[str], results: Sequence[Result]) -> list[TableColumn]:
     """The columns asked for, less those that no row has a figure for."""
     asked = (column for name in dict.fromkeys(names) for column in EXTRA[name])
     return [c for c in asked if c.value and any(c.value(r) is not None for r in results)]
 
 
 def table(
-    title: str, columns: Sequence[Column], results: Iterable[Result], notes: Iterable[str] = ()
+    title: str, columns: Sequence[TableColumn], results: Iterable[Result], notes: Iterable[str] = ()
 ) -> Section:
     results = list(results)
     return Section(

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bench.analysis import sweeps
-from bench.analysis.conclusions import Conclusion, conclusions
-from bench.analysis.labels import counted, listing, phrase
 from bench.analysis.speed import ranked
-from bench.analysis.summary import MEAN, Result, grouped, results_of, varying
-from bench.analysis.trust import doubts
+from bench.analysis.summary import MEAN, Result, results_of, varying
+from bench.core.case import AXES
 from bench.core.errors import BenchError, suggest
+from bench.core.labels import counted, grouped, listing, phrase
 from bench.output import columns, side_by_side
+from bench.output.conclusions import Conclusion, conclusions, sweep_sentences
 from bench.output.document import Document, Section
-from bench.store.run import Run
+from bench.output.doubts import doubts, environments
+from bench.store.run import StoredRun
 
 LEGEND = (
     "Errors: mean ± standard deviation over seeds, in the target's units. Training: median ± half "
@@ -24,7 +25,7 @@ def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
     return grouped(results, lambda result: result.row.dataset)
 
 
-def comparison(run: Run, *, extra: Sequence[str] = ()) -> Document:
+def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
     for name in extra:
         if name not in columns.EXTRA:
             raise BenchError(f'Unknown extra "{name}". {suggest(name, columns.EXTRA)}')
@@ -40,12 +41,14 @@ def comparison(run: Run, *, extra: Sequence[str] = ()) -> Document:
         sections += [*above, replace(last, notes=tuple(notes))]
         beside = [*side_by_side.loops(ours), *side_by_side.devices(ours)]
         for sweep in sweeps.sweeps(ours):
-            beside.append(side_by_side.curves(sweep, [sweeps.sentences(sweep)]))
+            beside.append(side_by_side.curves(sweep, [sweep_sentences(sweep)]))
             crossovers += sweep.crossovers
         sections += [replace(table, notes=(*_caveat(ours), *table.notes)) for table in beside]
         concluded += found
     warnings = doubts(run)
-    sections.append(Section(notes=(LEGEND, *(f"Warning: {text}" for text in warnings))))
+    sections.append(
+        Section(notes=(LEGEND, *environments(run), *(f"Warning: {text}" for text in warnings)))
+    )
     data = {
         "run": run.header.id,
         "name": run.header.name,
@@ -68,18 +71,18 @@ def ordered(results: Sequence[Result]) -> list[Result]:
     models = grouped(results, lambda result: result.row.model).values()
     return [
         result
-        for model in sorted(models, key=lambda same: same[0].case.network is None)
+        for model in sorted(models, key=lambda same: not same[0].is_network)
         for rivals in grouped(model, lambda result: result.setting("backend")).values()
         for result in ranked(rivals)
     ]
 
 
-def naming(results: Sequence[Result]) -> list[columns.Column]:
+def naming(results: Sequence[Result]) -> list[columns.TableColumn]:
     """The columns that tell one dataset's rows apart."""
     return [columns.MODEL, *map(columns.setting, varying(results)), columns.BACKEND]
 
 
-def main_table(run: Run, results: Sequence[Result]) -> Section:
+def main_table(run: StoredRun, results: Sequence[Result]) -> Section:
     title = f"{results[0].row.dataset}: {conditions(run, results)}"
     return columns.table(title, [*naming(results), *columns.MAIN], ordered(results))
 
@@ -90,13 +93,19 @@ def extra_table(results: Sequence[Result], extra: Sequence[str]) -> Iterator[Sec
         yield columns.table("", [*naming(results), *shown], done)
 
 
-def conditions(run: Run, results: Sequence[Result]) -> str:
+def conditions(run: StoredRun, results: Sequence[Result]) -> str:
     """What all rows share: "cnt from 35 features; tuned loop, cpu, 1 thread, 5 seeds"."""
     differing, asked = varying(results), run.header.study.get("run", {})
     # A model's own batch size and epochs go without saying; a flag's do not.
-    names = ["loop", "device", "threads", "rows", "width"]
-    names += [name for name in ("batch_size", "epochs") if asked.get(name)]
-    networks = [result for result in results if result.case.network] or results
+    own = {name for name in ("batch_size", "epochs") if not asked.get(name)}
+    if any(
+        result.ok and result.row.epochs_trained != result.row.epochs
+        for result in results
+        if result.is_network
+    ):
+        own.add("epochs")  # the remarks say what was counted
+    names = [name for name in AXES if name not in {"dataset", "model", "backend", *own}]
+    networks = [result for result in results if result.is_network] or results
     held = [
         listing(values)
         for name in names
@@ -113,7 +122,7 @@ def _caveat(results: Sequence[Result]) -> set[str]:
     return {f"Caveat: {result.row.caveat}" for result in results if result.row.caveat}
 
 
-def remarks(run: Run, results: Sequence[Result]) -> Iterator[str]:
+def remarks(run: StoredRun, results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before believing the table."""
     yield from _caveat(results)
     names = ("backend", *varying(results))
@@ -122,6 +131,18 @@ def remarks(run: Run, results: Sequence[Result]) -> Iterator[str]:
         which = dict.fromkeys(f"{r.row.model} ({r.name(names)})" for r in same)
         named = listing(which) if len(which) <= 3 else counted(len(which), "case")
         yield f"{status.capitalize()}: {named}: {' '.join((reason or 'no reason given').split())}"
+    for result in (r for r in results if r.ok and r.row.epochs not in (None, r.row.epochs_trained)):
+        trained = result.row.epochs_trained
+        yield (
+            f"{result.row.model} ({result.name(names)}) reported {trained or 0:,g} of the "
+            f"{counted(result.row.epochs or 0, 'epoch')} that it was asked for, and its "
+            "throughput counts only those."
+        )
+    wild = ((trial.wild_row, result.row.model) for result in results for trial in result.scored)
+    for sentence, pairs in grouped(
+        (pair for pair in wild if pair[0]), lambda pair: pair[0]
+    ).items():
+        yield f"For {listing(dict.fromkeys(model for _, model in pairs))}: {sentence}"
     if short := [r for r in results if r.ok and r.row.missing_trials]:
         fewest = min(len(result.scored) for result in short)
         yield (

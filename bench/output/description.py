@@ -2,9 +2,9 @@
 
 import msgspec
 
-from bench.analysis.numbers import figure
 from bench.core.profile import Profile
 from bench.output.document import Document, Section
+from bench.output.numbers import figure
 from bench.preparing.table import Table
 
 _BARS = " ▁▂▃▄▅▆▇█"

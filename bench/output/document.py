@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
+from bench.core.privacy import scrubbed, without_secrets
+
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
@@ -23,3 +27,8 @@ class Document:
     sections: tuple[Section, ...]
     data: dict[str, Any]  # whatever msgspec can encode, dataclasses included
     records: str = "rows"
+
+    def plain_data(self) -> Any:
+        """With no password in it, and null for what is not finite."""
+        cleaned = scrubbed(msgspec.to_builtins(self.data), without_secrets)
+        return msgspec.json.decode(msgspec.json.encode(cleaned))

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.analysis.history import Timeline
-from bench.analysis.labels import counted, labels
-from bench.analysis.summary import grouped
+from bench.core.case import SELECTORS
+from bench.core.labels import counted, grouped, labels
+from bench.core.metrics import METRICS
 from bench.output.document import Document, Section
-from bench.output.verdicts import NAMES, amount, changed, ratio
+from bench.output.verdicts import amount, changed, ratio
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH = 20
@@ -42,7 +43,7 @@ def _sections(machine: str, timelines: Sequence[Timeline], metric: str) -> tuple
     overview = Section(
         title=f"{machine}: {counted(len(runs), 'run')}, "
         f"{min(runs.values())[:10]} to {max(runs.values())[:10]}",
-        headers=("Case", "Runs", f"Trend of {NAMES[metric]}", "First", "Latest"),
+        headers=("Case", "Runs", f"Trend of {METRICS[metric].label}", "First", "Latest"),
         rows=tuple(
             (
                 name,
@@ -65,7 +66,7 @@ def _sections(machine: str, timelines: Sequence[Timeline], metric: str) -> tuple
             rows=tuple(
                 (
                     name,
-                    NAMES[t.metric],
+                    METRICS[t.metric].label,
                     amount(t.metric, c.before),
                     amount(t.metric, c.after),
                     ratio(c.ratio),
@@ -88,7 +89,7 @@ def history(timelines: Sequence[Timeline], metric: str = "train_s") -> Document:
     sections = [s for machine, own in machines.items() for s in _sections(machine, own, metric)]
     rows = [
         {
-            **{n: getattr(t.case, n) for n in ("dataset", "model", "backend", "loop", "device")},
+            **{n: getattr(t.case, n) for n in SELECTORS},
             "case": name,
             "threads": t.case.threads,
             "machine": t.machine,

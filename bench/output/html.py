@@ -8,11 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from bench.analysis.labels import counted
+from bench.core.labels import counted
 from bench.core.profile import Profile
 from bench.output.figures.canvas import Figure
 from bench.output.files import save
-from bench.output.page import Chapter, Page, data_blocks
+from bench.output.page import Chapter, Page, data_panels
 from bench.output.text import printable
 
 
@@ -53,7 +53,7 @@ def write_profile(profile: Profile, path: Path) -> None:
         title=f"Dataset: {profile.dataset}",
         subtitle=f"{counted(profile.n_rows, 'row')} · checksum {profile.checksum}",
         alerts=(profile.caveat,) if profile.caveat else (),
-        chapters=(Chapter(title="", blocks=tuple(data_blocks(profile))),),
+        chapters=(Chapter(title="", panels=tuple(data_panels(profile))),),
         looks={},
     )
     write_page(page, path)

@@ -3,19 +3,20 @@
 import textwrap
 from collections.abc import Sequence
 
-from backends.models import Baseline, Network
+from backends.models import Model, Network
+from bench.core.privacy import without_places
+from bench.core.records import Header
 from bench.output.document import Document, Section
-from bench.store.records import Header
 from bench.study.backend import built_in_backends, parse_backend
-from bench.study.catalog import built_in_datasets, built_in_models
+from bench.study.catalog import built_in
 from bench.study.study import Study
 
 _RUNS_SHOWN = 20
 
 
-def _model(model: Network | Baseline) -> str:
-    if isinstance(model, Baseline):
-        return f"baseline: {model.estimator}"
+def _model(model: Model) -> str:
+    if not isinstance(model, Network):
+        return f"{model.kind}: {without_places(model.code or '')}"
     dropout = f", dropout {model.dropout:g}" if model.dropout else ""
     return (
         f"{'-'.join(map(str, model.hidden)) or 'no hidden'} {model.activation}{dropout}, "
@@ -25,8 +26,7 @@ def _model(model: Network | Baseline) -> str:
 
 def _backend(name: str) -> str:
     backend = parse_backend(name)
-    can = backend.abilities
-    return f"{can.trains} ({', '.join(can.loops)}); {', '.join(backend.requirements)}"
+    return "; ".join(filter(None, [backend.abilities.in_words, ", ".join(backend.requirements)]))
 
 
 def _run(header: Header) -> str:
@@ -36,13 +36,13 @@ def _run(header: Header) -> str:
 
 
 def inventory(study: Study, runs: Sequence[Header]) -> Document:
-    datasets = built_in_datasets() | study.datasets
+    datasets = built_in().datasets | study.datasets
     groups = {
         "dataset": {
             name: f"{dataset.description.rstrip('.')} [{dataset.own.model}]".strip()
             for name, dataset in datasets.items()
         },
-        "model": {name: _model(m) for name, m in (built_in_models() | study.models).items()},
+        "model": {name: _model(m) for name, m in (built_in().models | study.models).items()},
         "backend": {name: _backend(name) for name in built_in_backends()},
         "run": {header.id: _run(header) for header in reversed(runs)},
     }

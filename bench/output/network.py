@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from backends.models import Network
-from bench.analysis.labels import counted, describe
 from bench.analysis.summary import Result
+from bench.core.labels import counted, describe
 from bench.output.document import Document, Section
-from bench.store.run import Run
+from bench.store.run import StoredRun
 
 _INITS = {"glorot": "Glorot uniform", "he": "He"}
 
@@ -33,15 +33,15 @@ class Architecture:
     training: str  # in words
 
 
-def architectures(run: Run, results: Iterable[Result]) -> tuple[Architecture, ...]:
+def architectures(run: StoredRun, results: Iterable[Result]) -> tuple[Architecture, ...]:
     """Each distinct network of each dataset whose number of features is known."""
     found: dict[tuple[str, str], Architecture] = {}
     for result in results:
         case, profile = result.case, run.profiles.get(result.case.checksum)
         n_features = result.row.n_features or (profile and profile.n_features)
-        if not (case.network and n_features):
+        if not (isinstance(network := case.definition, Network) and n_features):
             continue
-        network, name = case.network, describe(case, ("model", "width"))
+        name = describe(case, ("model", "width"))
         layers = tuple(
             Layer(
                 dataset=case.dataset,
@@ -57,9 +57,9 @@ def architectures(run: Run, results: Iterable[Result]) -> tuple[Architecture, ..
             for i, (inputs, outputs) in enumerate(network.layers(n_features))
         )
         batches = {
-            other.network.batch_size
+            other.batch_size
             for other in run.header.cases
-            if other.network and (other.dataset, other.model) == (case.dataset, case.model)
+            if other.batch_size and (other.dataset, other.model) == (case.dataset, case.model)
         }
         found[case.dataset, name] = Architecture(
             dataset=case.dataset, name=name, layers=layers, training=_training(network, batches)
@@ -97,10 +97,11 @@ def layer_table(architecture: Architecture) -> Section:
     )
 
 
-def networks(run: Run, results: Iterable[Result]) -> Document:
+def networks(run: StoredRun, results: Iterable[Result]) -> Document:
     found = architectures(run, results)
     return Document(
-        sections=tuple(map(layer_table, found)) or (Section(notes=("This run has no network.",)),),
+        sections=tuple(map(layer_table, found))
+        or (Section(notes=("This run has no described network.",)),),
         data={"run": run.header.id, "layers": [layer for a in found for layer in a.layers]},
         records="layers",
     )

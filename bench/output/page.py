@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench.analysis import numbers
-from bench.analysis.headlines import Headline
-from bench.analysis.labels import counted
+from bench.core.labels import counted
 from bench.core.profile import Profile
+from bench.output import numbers
 from bench.output.document import Section
 from bench.output.figures import data
 from bench.output.figures.canvas import Figure, Looks
-from bench.store.run import Run
+from bench.output.headlines import Headline
+from bench.store.run import StoredRun
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block:
+class Panel:
     """Shown in the order of its fields."""
 
     heading: str = ""
@@ -30,7 +30,7 @@ class Block:
 class Chapter:
     title: str
     intro: str = ""
-    blocks: tuple[Block, ...]
+    panels: tuple[Panel, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,24 +39,24 @@ class Page:
     subtitle: str
     alerts: tuple[str, ...] = ()
     headlines: tuple[Headline, ...] = ()
-    overview: tuple[Block, ...] = ()  # side by side on the first screen
+    overview: tuple[Panel, ...] = ()  # side by side on the first screen
     chapters: tuple[Chapter, ...]
     looks: Looks
 
     @property
     def figures(self) -> list[Figure]:
-        blocks = [*self.overview, *(block for c in self.chapters for block in c.blocks)]
-        return list({(f.title, f.caption): f for b in blocks for f in b.figures}.values())
+        panels = [*self.overview, *(panel for c in self.chapters for panel in c.panels)]
+        return list({(f.title, f.caption): f for b in panels for f in b.figures}.values())
 
 
-def data_blocks(profile: Profile) -> Iterator[Block]:
+def data_panels(profile: Profile) -> Iterator[Panel]:
     target = profile.target
     low, _, median, _, high = map(numbers.figure, target.quantiles)
     dropped = f", after dropping {profile.n_dropped:,} with no usable target" * bool(
         profile.n_dropped
     )
     gaps = sum(column.missing for column in profile.columns)
-    yield Block(
+    yield Panel(
         heading="The data",
         intro=f"{counted(profile.n_rows, 'row')}{dropped}. Beside the target, "
         f"{counted(len(profile.columns), 'column')} and {counted(profile.n_features, 'feature')}, "
@@ -78,10 +78,10 @@ def data_blocks(profile: Profile) -> Iterator[Block]:
         values=tuple((None, None, c.missing, c.features, None) for c in profile.columns),
         notes=(f"Source: {profile.credit}",) if profile.credit else (),
     )
-    yield Block(tables=(table,))
+    yield Panel(tables=(table,))
 
 
-def provenance(run: Run) -> Chapter:
+def provenance(run: StoredRun) -> Chapter:
     header = run.header
     facts = {
         "run": header.id,
@@ -117,5 +117,5 @@ def provenance(run: Run) -> Chapter:
     )
     return Chapter(
         title="Provenance",
-        blocks=(Block(intro="To reproduce this run:", code=header.command), Block(tables=tables)),
+        panels=(Panel(intro="To reproduce this run:", code=header.command), Panel(tables=tables)),
     )

@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bench.analysis import numbers, sweeps
-from bench.analysis.conclusions import Conclusion, conclusions
-from bench.analysis.headlines import headlines
+from bench.analysis import sweeps
 from bench.analysis.history import timelines
-from bench.analysis.labels import counted, labels
-from bench.analysis.summary import MEAN, Result, alike, grouped, results_of, varying
-from bench.analysis.trust import doubts
-from bench.output import columns, comparison, network, side_by_side
+from bench.analysis.summary import MEAN, Result, alike, results_of, varying
+from bench.core.case import SWEPT
+from bench.core.labels import counted, grouped, labels
+from bench.output import columns, comparison, network, numbers, side_by_side
+from bench.output.conclusions import Conclusion, conclusions, sweep_sentences
 from bench.output.document import Section
+from bench.output.doubts import doubts
 from bench.output.figures import canvas, fit, timing
 from bench.output.figures.canvas import Figure, Looks
-from bench.output.page import Block, Chapter, Page, data_blocks, provenance
-from bench.store.run import Run
+from bench.output.headlines import headlines
+from bench.output.page import Chapter, Page, Panel, data_panels, provenance
+from bench.store.run import StoredRun
 
 
-def report(run: Run, others: Sequence[Run] = ()) -> Page:
+def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
     """`others` are the runs that give this one a history."""
     header, results = run.header, results_of(run)
     looks = canvas.looks(case.backend for case in header.cases)
@@ -65,10 +66,10 @@ def _contests(results: Sequence[Result], *kept: str) -> dict[str, list[Result]]:
 
 def _networks(results: Sequence[Result]) -> list[Result]:
     """Baselines are never ranked against networks for speed, so they show only on their own."""
-    return [r for r in results if r.ok and r.case.network] or [r for r in results if r.ok]
+    return [r for r in results if r.ok and r.is_network] or [r for r in results if r.ok]
 
 
-def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Looks) -> Block:
+def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Looks) -> Panel:
     row = results[0].row
     contests = _contests(_networks(results), "loop", "device", "machine")
     # In a sweep, bars for one setting would hide the point.
@@ -76,16 +77,18 @@ def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Loo
     figures = [timing.throughput(sweep, looks) for sweep in swept]
     if contests:
         figures.append(timing.bars(f"{row.dataset}: training time", contests, "train_s", looks))
-    return Block(
+    return Panel(
         intro="" if contests else f"{row.dataset}: no case gave a result.",
         alerts=(row.caveat,) if row.caveat else (),
         figures=tuple(figures[:1]),
-        findings=tuple((c.subject, c.text) for c in found if c.topic in ("speed", "sweep")),
+        findings=tuple(
+            (c.subject, c.text) for c in found if c.topic in ("speed", "sweep", "advice")
+        ),
     )
 
 
 def _dataset(
-    run: Run, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
+    run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
 ) -> Chapter:
     name = results[0].row.dataset
     profiles = [run.profiles[r.case.checksum] for r in results if r.case.checksum in run.profiles]
@@ -93,8 +96,8 @@ def _dataset(
     target = profile.target.name if profile else "the target"
     done = [result for result in results if result.ok]
     table = replace(comparison.main_table(run, results), title="", notes=(comparison.LEGEND,))
-    blocks = [
-        Block(
+    panels = [
+        Panel(
             alerts=tuple(comparison.remarks(run, results)),
             tables=(table,),
             findings=tuple(comparison.paragraphs(c for c in found if c.topic != "sweep").items()),
@@ -103,44 +106,44 @@ def _dataset(
         *_side_by_side(results, looks),
     ]
     if done:
-        blocks += [
-            Block(heading="Training and predictions", figures=(*_fits(run, done, target, looks),)),
-            Block(heading="More measures", tables=(_further(run, done),)),
+        panels += [
+            Panel(heading="Training and predictions", figures=(*_fits(run, done, target, looks),)),
+            Panel(heading="More measures", tables=(_further(run, done),)),
         ]
     for index, architecture in enumerate(network.architectures(run, results)):
-        blocks.append(
-            Block(
+        panels.append(
+            Panel(
                 heading="" if index else "The networks",
                 tables=(network.layer_table(architecture),),
                 figures=(fit.diagram(architecture),),
             )
         )
-    blocks += data_blocks(profile) if profile else ()
-    return Chapter(title=name, intro=comparison.conditions(run, results), blocks=tuple(blocks))
+    panels += data_panels(profile) if profile else ()
+    return Chapter(title=name, intro=comparison.conditions(run, results), panels=tuple(panels))
 
 
-def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Block]:
+def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Panel]:
     for table in side_by_side.loops(results):
         title = f"{results[0].row.dataset}: set-up time"
         setup = timing.bars(title, _contests(_networks(results), "loop"), "setup_s", looks)
-        yield Block(
+        yield Panel(
             heading="Loops side by side",
             tables=(replace(table, notes=()),),
             findings=tuple(("", note) for note in table.notes),
             figures=(setup,),
         )
     for table in side_by_side.devices(results):
-        yield Block(heading="Is the GPU worth it?", tables=(table,))
+        yield Panel(heading="Is the GPU worth it?", tables=(table,))
     for sweep in sweeps.sweeps(results):
-        yield Block(
-            heading=f"Sweep over {sweeps.AXES[sweep.axis]}",
+        yield Panel(
+            heading=f"Sweep over {SWEPT[sweep.axis]}",
             tables=(side_by_side.curves(sweep),),
-            findings=((sweep.subject, sweeps.sentences(sweep)),),
+            findings=((sweep.subject, sweep_sentences(sweep)),),
             figures=(timing.throughput(sweep, looks),),
         )
 
 
-def _fits(run: Run, results: Sequence[Result], target: str, looks: Looks) -> Iterator[Figure]:
+def _fits(run: StoredRun, results: Sequence[Result], target: str, looks: Looks) -> Iterator[Figure]:
     for subject, rivals in _contests(results).items():
         yield from fit.losses(rivals, subject, looks)
         kept = [(r, run.predictions[r.index]) for r in rivals if r.index in run.predictions]
@@ -148,7 +151,7 @@ def _fits(run: Run, results: Sequence[Result], target: str, looks: Looks) -> Ite
             yield from fit.predictions(kept, subject, target, looks)
 
 
-def _further(run: Run, results: Sequence[Result]) -> Section:
+def _further(run: StoredRun, results: Sequence[Result]) -> Section:
     def share(result: Result) -> float | None:
         profile, mae = run.profiles.get(result.case.checksum), result.row.mae
         mean = abs(profile.target.mean) if profile else 0
@@ -164,7 +167,7 @@ def _further(run: Run, results: Sequence[Result]) -> Section:
         columns.measure("MSE", "mse", numbers.figure),
         columns.R2,
         columns.measure("adjusted R²", "adjusted_r2", numbers.score),
-        columns.Column("MAE < 10% of mean", verdict, share),
+        columns.TableColumn("MAE < 10% of mean", verdict, share),
         columns.measure("set-up", "setup_s", numbers.duration),
         *columns.extras(columns.EXTRA, results),
     ]
@@ -173,7 +176,7 @@ def _further(run: Run, results: Sequence[Result]) -> Section:
     return columns.table("", shown, comparison.ordered(results), notes)
 
 
-def _history(run: Run, others: Sequence[Run], looks: Looks) -> Iterator[Chapter]:
+def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Iterator[Chapter]:
     runs = [run, *(other for other in others if other.header.id != run.header.id)]
     lines = [
         line
@@ -211,5 +214,5 @@ def _history(run: Run, others: Sequence[Run], looks: Looks) -> Iterator[Chapter]
         "error, latency and memory where they changed."
         + " No case has a change point."
         * (not changes.rows),
-        blocks=(Block(tables=(changes,)), Block(figures=figures)),
+        panels=(Panel(tables=(changes,)), Panel(figures=figures)),
     )

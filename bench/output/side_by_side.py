@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from bench.analysis import numbers
-from bench.analysis.labels import counted, listing
-from bench.analysis.speed import SPEED_MARGIN, payback, speed_up
-from bench.analysis.summary import Result, alike, grouped, varying
-from bench.analysis.sweeps import AXES, Sweep
-from bench.output import columns
-from bench.output.columns import Column
+from bench.analysis.speed import pace, payback, speed_up
+from bench.analysis.summary import Result, alike, varying
+from bench.analysis.sweeps import Sweep
+from bench.core.case import SWEPT
+from bench.core.labels import counted, grouped, listing
+from bench.output import columns, numbers
+from bench.output.columns import TableColumn
 from bench.output.document import Section
 
 LOOPS = ("stock", "tuned", "compiled")
@@ -27,18 +27,18 @@ def _gain(fast: Result, slow: Result) -> str:
 
 
 def loops(results: Sequence[Result]) -> Iterator[Section]:
-    groups = [g for g in alike((r for r in results if r.case.network), "loop") if len(g) > 1]
+    groups = [g for g in alike((r for r in results if r.is_network), "loop") if len(g) > 1]
     if not groups:
         return
     by_loop = {id(group[0]): {result.row.loop: result for result in group} for group in groups}
     present = [loop for loop in LOOPS if any(loop in known for known in by_loop.values())]
 
-    def seconds(header: str, loop: str, field: str) -> Column:
+    def seconds(header: str, loop: str, field: str) -> TableColumn:
         def value(result: Result) -> float | None:
             other = by_loop[id(result)].get(loop)
             return getattr(other.row, field) if other else None
 
-        return Column(header, lambda result: numbers.duration(value(result)), value)
+        return TableColumn(header, lambda result: numbers.duration(value(result)), value)
 
     names = _names(results, but="loop")
     shown = [columns.setting(name) for name in names]
@@ -68,12 +68,15 @@ def _loop_sentences(backends: Sequence[dict[str, Result]]) -> Iterator[str]:
 
 
 def _pays(loops: dict[str, Result]) -> str:
-    backend, trainings = loops["compiled"].row.backend, payback(loops)
+    backend, trainings = (
+        loops["compiled"].row.backend,
+        payback(loops["compiled"], loops.get("tuned") or loops["stock"]),
+    )
     if trainings is None:
         return f"may or may not pay in {backend} (cannot tell)"
     if math.isinf(trainings):
         return f"never pays in {backend}"
-    return f"pays after {counted(int(trainings), 'training')} in {backend}"
+    return f"pays after {counted(max(1, math.ceil(trainings)), 'training')} in {backend}"
 
 
 def devices(results: Sequence[Result]) -> Iterator[Section]:
@@ -90,28 +93,24 @@ def devices(results: Sequence[Result]) -> Iterator[Section]:
         return interval.ratio if interval else None
 
     def verdict(result: Result) -> str:
-        interval = speed_up(result, twin(result))
-        if interval and interval.above(SPEED_MARGIN):
-            return result.row.device
-        if interval and interval.below(SPEED_MARGIN):
-            return "cpu"
-        return "neither" if interval and interval.within(SPEED_MARGIN) else "cannot tell"
+        winners = {"better": result.row.device, "worse": "cpu", "same": "neither"}
+        return winners.get(pace(result, twin(result)), "cannot tell")
 
     several = len({result.row.device for result in gpu}) > 1
     shown = [
         *map(columns.setting, _names(results, first=["loop"], but="" if several else "device")),
-        Column(
+        TableColumn(
             "CPU", lambda r: numbers.duration(twin(r).row.train_s), lambda r: twin(r).row.train_s
         ),
         columns.measure("GPU", "train_s", numbers.duration),
-        Column("speed-up", lambda result: _gain(result, twin(result)), ratio),
-        Column("faster", verdict),
+        TableColumn("speed-up", lambda result: _gain(result, twin(result)), ratio),
+        TableColumn("faster", verdict),
     ]
     yield columns.table(f"{results[0].row.dataset}: the GPU's speed-up over the CPU", shown, gpu)
 
 
 def curves(sweep: Sweep, notes: Sequence[str] = ()) -> Section:
-    axis, names = AXES[sweep.axis], [curve.name for curve in sweep.curves]
+    axis, names = SWEPT[sweep.axis], [curve.name for curve in sweep.curves]
     rates = [
         [c.points[value].row.train_rows_per_s if value in c.points else None for c in sweep.curves]
         for value in sweep.values

@@ -10,8 +10,10 @@ import msgspec
 
 from bench.analysis.summary import Result, results_of, varying
 from bench.core.errors import BenchError
-from bench.store.privacy import scrubbed
-from bench.store.run import Run
+from bench.core.labels import NAMING
+from bench.core.privacy import without_places
+from bench.store.run import StoredRun
+from bench.study.study import model_table
 
 _RUN, _ROW, _DIGEST = "bench.run", "bench.row", "bench.digest"
 
@@ -22,7 +24,7 @@ class Exported:
     unchanged: int
 
 
-def export(run: Run, uri: str, experiment: str) -> Exported:
+def export(run: StoredRun, uri: str, experiment: str) -> Exported:
     """A row that is already there is skipped, or replaced if the run has since gone on."""
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read as MLflow is imported
     # With its own default, a mistyped address takes four minutes to fail.
@@ -39,14 +41,14 @@ def export(run: Run, uri: str, experiment: str) -> Exported:
     try:
         return _export(MlflowClient(uri), run, experiment)
     except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
-        cause = " ".join(scrubbed(str(error)).split()).rstrip(".")
+        cause = " ".join(without_places(str(error)).split()).rstrip(".")
         raise BenchError(
             f"MLflow did not take the run: {cause}. --mlflow takes a server's address or a "
             "database such as sqlite:///mlflow.db; exporting again makes no duplicates."
         ) from error
 
 
-def _export(client: Any, run: Run, experiment: str) -> Exported:
+def _export(client: Any, run: StoredRun, experiment: str) -> Exported:
     known = client.get_experiment_by_name(experiment)
     place = known.experiment_id if known else client.create_experiment(experiment)
     # MLflow's filters have no escapes, so they get a digest of the id.
@@ -56,7 +58,7 @@ def _export(client: Any, run: Run, experiment: str) -> Exported:
         pages.append(client.search_runs([place], ours, page_token=pages[-1].token))
     earlier = {found.data.tags[_ROW]: found for page in pages for found in page}
     results = [result for result in results_of(run) if result.row.status != "pending"]
-    names = tuple(dict.fromkeys(("dataset", "model", "backend", "loop", *varying(results))))
+    names = tuple(dict.fromkeys((*NAMING, *varying(results))))
     sent = 0
     for result in results:
         key = f"{result.index} {result.row.machine}"
@@ -77,17 +79,16 @@ def _digest(value: object) -> str:
 
 
 def _send(
-    client: Any, place: str, run: Run, result: Result, name: str, tags: dict[str, str]
+    client: Any, place: str, run: StoredRun, result: Result, name: str, tags: dict[str, str]
 ) -> str:
     from mlflow.entities import Metric, Param
 
     header, case = run.header, result.case
-    model = case.network or case.baseline
     fields = {**asdict(result.row), "run": header.id, "name": header.name, "commit": header.commit}
     measured = {key: value for key, value in fields.items() if isinstance(value, float)}
     settings = {key: value for key, value in fields.items() if key not in measured}
     settings |= {
-        **(asdict(model) if model else {}),
+        **model_table(case.definition),
         "seeds": header.seeds,
         "checksum": case.checksum,
     }

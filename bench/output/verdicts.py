@@ -2,39 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bench.analysis.labels import counted, listing
-from bench.analysis.numbers import ABSENT, duration, figure, rate, times
-from bench.analysis.summary import grouped
-from bench.gate.judgement import STATUS, Judgement, Row
+from bench.core.labels import counted, grouped, listing
+from bench.core.metrics import METRICS
+from bench.gate.judgement import STATUS, Judgement, MetricVerdict
 from bench.output.document import Document, Section
+from bench.output.numbers import ABSENT, duration, figure, percent, rate, times
 
-NAMES = {
-    "train_s": "training",
-    "predict_rows_per_s": "predicted rows/s",
-    "predict_latency_s": "latency",
-    "peak_rss_mb": "memory",
-    "peak_gpu_mb": "GPU memory",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "train_rows_per_s": "trained rows/s",
-    "setup_s": "set-up",
-    "mse": "MSE",
-    "r2": "R²",
-    "adjusted_r2": "adjusted R²",
-}
 _ORDER = ("worse", "inconclusive", "better", "same")
 _FEW_CASES = 2  # up to which every row is listed in full
 _MOST_CHANGES = 12
 
 
+def label(metric: str) -> str:
+    return METRICS[metric].label if metric in METRICS else metric
+
+
 def amount(metric: str, value: float | None) -> str:
     if value is None:
         return ABSENT
-    if metric.endswith("_per_s"):
-        return rate(value)
-    if metric.endswith("_s"):
-        return duration(value)
-    return figure(value) + " MB" * metric.endswith("_mb")
+    unit = METRICS[metric].unit
+    return {"s": duration, "rows/s": rate}.get(unit, figure)(value) + " MB" * (unit == "MB")
 
 
 def ratio(value: float | None) -> str:
@@ -42,13 +29,13 @@ def ratio(value: float | None) -> str:
     return f"{value:.2f}×" if value and 0.1 <= value < 10 else times(value)
 
 
-def interval(row: Row) -> str:
+def interval(row: MetricVerdict) -> str:
     if row.low is None or row.high is None:
         return ABSENT
     return f"{ratio(row.low).removesuffix('×')}–{ratio(row.high).removesuffix('×')}"
 
 
-def _unjudged(row: Row) -> bool:
+def _unjudged(row: MetricVerdict) -> bool:
     return row.verdict == "inconclusive" and row.threshold is None and row.ratio is not None
 
 
@@ -56,7 +43,7 @@ def _headline(judgement: Judgement) -> str:
     rows, sides = judgement.rows, " against ".join(filter(None, [judgement.new, judgement.base]))
     cases = len({row.case for row in rows} | set(judgement.added))
 
-    def share(chosen: Iterable[Row]) -> str:
+    def share(chosen: Iterable[MetricVerdict]) -> str:
         return f" in {len({row.case for row in chosen})} of {cases} cases" if cases > 1 else ""
 
     if worse := [r for r in rows if r.verdict == "worse" and judgement.counts_against(r)]:
@@ -67,12 +54,14 @@ def _headline(judgement: Judgement) -> str:
         return f"Nothing to compare with yet: {judgement.new}"
     if any(map(_unjudged, rows)):
         return f"Not fully compared{share(filter(_unjudged, rows))}: {sides}"
+    if judgement.judged_nothing:
+        return f"Nothing was judged: {sides}"
     if (verdict := judgement.verdict) == "same":
         return f"No regression{f' in {cases} cases' * (cases > 1)}: {sides}"
     return f"{verdict.capitalize()}{share(r for r in rows if r.verdict == verdict)}: {sides}"
 
 
-def _details(rows: Sequence[Row]) -> Section:
+def _details(rows: Sequence[MetricVerdict]) -> Section:
     """The gravest cases first, each named once, as a line of its own if it is the only one."""
     cases = sorted(
         grouped(rows, lambda row: row.case).values(),
@@ -82,7 +71,7 @@ def _details(rows: Sequence[Row]) -> Section:
     lines = (
         (
             *[row.case if row is group[0] else ""] * several,
-            NAMES.get(row.metric, row.metric),
+            label(row.metric),
             amount(row.metric, row.base),
             amount(row.metric, row.new),
             ratio(row.ratio),
@@ -100,14 +89,14 @@ def _details(rows: Sequence[Row]) -> Section:
     )
 
 
-def _overview(rows: Sequence[Row]) -> Section:
-    metrics = [metric for metric in NAMES if any(r.metric == metric and r.ratio for r in rows)]
+def _overview(rows: Sequence[MetricVerdict]) -> Section:
+    metrics = [metric for metric in METRICS if any(r.metric == metric and r.ratio for r in rows)]
     cases = grouped((row for row in rows if row.ratio), lambda row: row.case)
     ratios = {
         (row.case, row.metric): f"({ratio(row.ratio)})" if _unjudged(row) else ratio(row.ratio)
         for row in rows
     }
-    headers = tuple(NAMES[metric].removeprefix("predicted ") for metric in metrics)
+    headers = tuple(label(metric).removeprefix("predicted ") for metric in metrics)
     return Section(
         title="Every case, new ÷ base" * bool(cases),
         headers=("Case", *headers),
@@ -117,7 +106,7 @@ def _overview(rows: Sequence[Row]) -> Section:
     )
 
 
-def _reasons(rows: Sequence[Row]) -> Iterator[str]:
+def _reasons(rows: Sequence[MetricVerdict]) -> Iterator[str]:
     """Each reason once, however many rows share it."""
     several = len({row.case for row in rows}) > 1
     told = (
@@ -127,7 +116,7 @@ def _reasons(rows: Sequence[Row]) -> Iterator[str]:
     )
     for reason, group in grouped(told, lambda row: str(row.reason)).items():
         cases = list(dict.fromkeys(row.case for row in group))
-        metrics = listing(dict.fromkeys(NAMES.get(row.metric, row.metric) for row in group))
+        metrics = listing(dict.fromkeys(label(row.metric) for row in group))
         where = cases[0] if len(cases) == 1 else counted(len(cases), "case")
         subject = f"{metrics} of {where}" if several else metrics
         yield f"{subject[0].upper()}{subject[1:]}: {reason.removesuffix('.')}."
@@ -144,6 +133,12 @@ def _notes(judgement: Judgement) -> Iterator[str]:
     if compared:
         yield f"Changed: {changed(judgement.changed)}."
         yield from (f"New, with nothing to compare with: {case}." for case in judgement.added)
+    for case, grown in grouped(judgement.hotspots, lambda hotspot: hotspot.case).items():
+        where = f" in {case}" * (len({row.case for row in judgement.rows}) > 1)
+        shares = (
+            f"{h.function} from {percent(h.base_share)} to {percent(h.new_share)}" for h in grown
+        )
+        yield f"Where the time went{where}, as shares of a profiled training: {listing(shares)}."
     yield from judgement.notes
 
 
@@ -167,6 +162,7 @@ def verdicts(judgement: Judgement) -> Document:
         "accepted": judgement.accepted,
         "changed": judgement.changed,
         "added": judgement.added,
+        "hotspots": judgement.hotspots,
         "notes": judgement.notes,
         "rows": rows,
     }

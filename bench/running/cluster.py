@@ -9,12 +9,12 @@ from itertools import islice
 from typing import Any
 
 from bench.core.errors import BenchError
+from bench.core.trial import Trial
 from bench.running import node
-from bench.running.ledger import Ledger
+from bench.running.executor import Job, Measurement
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
-from bench.store.privacy import scrubbed
-from bench.store.records import Trial
+from bench.running.recorder import Recorder
 
 try:
     import distributed
@@ -35,41 +35,37 @@ class Cluster:
     def _workers(self) -> list[dict[str, Any]]:
         return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
 
-    def run(self, plan: Plan, blocks: Sequence[Block], ledger: Ledger) -> None:
-        order = node.Order.of(self._run, plan)
+    def run(self, plan: Plan, blocks: Sequence[Block], recorder: Recorder) -> None:
         waiting = iter(blocks)
-        sent: dict[Any, Block] = {}
+        sent: dict[Any, list[Job]] = {}
         finished = distributed.as_completed(loop=self._client.loop)
 
         def top_up() -> None:
             room = _QUEUED_PER_WORKER * max(len(self._workers()), 1) - len(sent)
             for block in islice(waiting, max(room, 0)):
-                split = plan.split(block.cases[0][1], block.seed)
-                parcel = node.Parcel(order, block, split)
-                future = self._client.submit(node.run_block, parcel, pure=False)
-                sent[future] = block
+                request = node.NodeRequest(self._run, plan, jobs := plan.jobs(block))
+                future = self._client.submit(node.run_block, request, pure=False)
+                sent[future] = jobs
                 finished.add(future)
 
         top_up()
-        ledger.note_epoch(blocks[0].cases[0][0], 0)
+        recorder.note_epoch(blocks[0].cases[0][0], 0)
         for future in finished:
-            block = sent.pop(future)
+            jobs = sent.pop(future)
             try:
-                versions, outcomes = future.result()
+                measured = future.result()
             except distributed.KilledWorker:
                 reason = "Dask workers kept dying while they ran it"
                 lost: dict[str, Any] = {"status": "failed", "reason": reason, "machine": ""}
-                versions = []
-                outcomes = [(Trial(case=i, seed=block.seed, **lost), None) for i, _ in block.cases]
+                measured = [Measurement(Trial(case=j.index, seed=j.seed, **lost)) for j in jobs]
             except Exception as error:  # whatever a node or the network raised
                 raise BenchError(
-                    f"The cluster failed: {scrubbed(repr(error))}. "
+                    f"The cluster failed: {error!r}. "
                     "Finished trials are stored; go on with --resume."
                 ) from error
-            ledger.note_versions(versions)
-            for trial, predictions in outcomes:
-                ledger.note_epoch(trial.case, 0)
-                ledger.note_trial(trial, predictions)
+            for job, found in zip(jobs, measured, strict=True):
+                recorder.note_epoch(job.index, 0)
+                recorder.note(job, found)
             top_up()
 
     def dismiss(self) -> None:

@@ -1,12 +1,16 @@
 """What each backend would run in, found by starting it and installing nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 
-from bench.running.progress import SILENT
-from bench.running.seat import Seat
-from bench.running.station import START_UP_NETWORK, reason_of
-from bench.running.worker import Launch
+from backends.messages import Failure
+from backends.models import Estimator, Network
+from bench.core.case import Case
+from bench.running.executor import Deployment, Executor, one_line, versions_of
+from bench.running.machine import this_machine
+from bench.running.pool import WorkerPool
+from bench.running.supervisor import NOT_INSTALLED
 from bench.study.backend import Backend
 from bench.study.devices import gpus
 
@@ -22,37 +26,38 @@ class Diagnosis:
     reason: str | None = None
 
 
-def diagnose(backends: Iterable[Backend]) -> list[Diagnosis]:
-    devices = {"cpu": None, "cuda:0": gpus()[0].uuid} if gpus() else {"cpu": None}
-    seats = []
-    found = []
-    try:
-        for backend in backends:
-            for device, gpu in devices.items():
-                if gpu is None or "gpu" in backend.abilities.devices:
-                    launch = Launch(
-                        backend=backend,
-                        loop=backend.abilities.loops[0],
-                        threads=1,
-                        gpu=gpu,
-                        start_up=[START_UP_NETWORK] if gpu else [],
-                    )
-                    seats.append((device, Seat(launch, SILENT, None, install=False)))
-        for device, seat in seats:
-            seat.wait()
-            backend, packages = seat.launch.backend, seat.greeting.get("packages", {})
-            found.append(
-                Diagnosis(
-                    backend=backend.label,
-                    device=device,
-                    status=seat.greeting["status"],
-                    version=packages.get(backend.package),
-                    python=packages.get("python"),
-                    interpreter=str(seat.worker.python) if seat.worker else None,
-                    reason=None if packages else reason_of(seat.greeting),
-                )
-            )
-    finally:
-        for _, seat in seats:
-            seat.close()
-    return found
+def _diagnosis(executor: Executor, case: Case) -> Diagnosis:
+    started, versions = executor.started(case), versions_of(executor, case)
+    status, reason = "ok", started.own_environment
+    if isinstance(reply := started.reply, Failure):
+        status, reason = "absent" if NOT_INSTALLED in reply.reason else reply.status, reply.reason
+    return Diagnosis(
+        backend=case.backend,
+        device=case.device,
+        status=status,
+        version=versions.version if versions else None,
+        python=versions.packages["python"] if versions else None,
+        interpreter=str(started.python) if started.python else None,
+        reason=one_line(reason) or None,
+    )
+
+
+def diagnose(backends: Mapping[str, Backend]) -> list[Diagnosis]:
+    network, estimator = Network(hidden=()), Estimator(code="sklearn.dummy.DummyRegressor")
+    cases = [
+        Case(
+            dataset="",
+            model="",
+            backend=label,
+            loop=backend.abilities.loops[0],
+            device=device,
+            # A worker that is to train a network proves, as it starts, that it can use its device.
+            definition=network if network.trained_by in backend.abilities.trains else estimator,
+        )
+        for label, backend in backends.items()
+        for device in ["cpu", *["cuda:0"] * bool(gpus() and "gpu" in backend.abilities.devices)]
+    ]
+    deployment = Deployment(backends=backends, machine=this_machine())
+    with closing(WorkerPool(deployment, install=False)) as pool:
+        pool.start(cases)
+        return [_diagnosis(pool, case) for case in cases]

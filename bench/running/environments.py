@@ -1,6 +1,5 @@
 """Which Python a backend runs in: this one where it will do, else one that uv builds."""
 
-import atexit
 import hashlib
 import importlib.metadata
 import importlib.util
@@ -8,72 +7,30 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from backends.provenance import UNPUBLISHED
 from bench.core.errors import BenchError, Unavailable
 from bench.running.progress import Progress
+from bench.running.uv import uv
 from bench.study.backend import Backend
+from bench.study.requirements import is_option, name_of
 
-# uv does not read pip's settings. Its own variables win where the user has set them.
-_FROM_PIP = {
-    "PIP_INDEX_URL": "UV_DEFAULT_INDEX",
-    "PIP_EXTRA_INDEX_URL": "UV_INDEX",
-    "PIP_FIND_LINKS": "UV_FIND_LINKS",
-    "PIP_CERT": "SSL_CERT_FILE",
-}
-_IMPOSSIBLE = re.compile(r"No solution found|doesn't have a source distribution or wheel")
 _DOWNLOAD = re.compile(r"Download(ing|ed) (\S+)(?: \(([\d.]+)([KMG])iB\))?")
-_running: set[subprocess.Popen[str]] = set()
-
-
-@atexit.register
-def _stop_installing() -> None:
-    for process in list(_running):
-        process.kill()
 
 
 def cache_dir() -> Path:
     chosen = os.environ.get("BENCH_CACHE_DIR")
     return Path(chosen or platformdirs.user_cache_dir("tabular-bench")).expanduser().absolute()
-
-
-def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: None) -> str:
-    """Run uv with the user's index settings, and return what it printed."""
-    environment = dict(os.environ)
-    for pip_name, uv_name in _FROM_PIP.items():
-        if value := os.environ.get(pip_name):
-            listed = ",".join(value.split()) if uv_name == "UV_FIND_LINKS" else value
-            environment.setdefault(uv_name, listed)
-    offline = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
-    no_index = ["--no-index"] if offline and arguments[0] == "pip" else []
-    command = [sys.executable, "-m", "uv", "--color=never", *map(str, arguments), *no_index]
-    lines = []
-    with subprocess.Popen(
-        command,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as process:
-        _running.add(process)
-        for line in process.stdout or ():
-            lines.append(line)
-            on_line(line)
-    _running.discard(process)
-    if process.returncode:
-        told = re.sub(r"^.*?(?=error:|×)", "", " ".join("".join(lines).split()), count=1)
-        told = re.sub(r"error: |[×├╰│─▶]+ ?", "", told)
-        raise (Unavailable if _IMPOSSIBLE.search(told) else BenchError)(f"uv: {told}")
-    return "".join(lines)
 
 
 def _installed(text: str) -> bool:
@@ -91,12 +48,50 @@ def _suits(backend: Backend) -> bool:
     return platform.python_version() in SpecifierSet(backend.requires_python)
 
 
-def is_here(backend: Backend) -> bool:
-    """Whether this interpreter seems to have the backend. Only starting it can tell for sure."""
-    if backend.abilities.imports:
-        found = map(importlib.util.find_spec, backend.abilities.imports)
-        return all(spec and spec.origin for spec in found)
-    return _suits(backend) and all(map(_installed, backend.requirements))
+def _importable(module: str) -> bool:
+    return bool((spec := importlib.util.find_spec(module)) and spec.origin)
+
+
+def lacking(backend: Backend) -> list[str]:
+    """What this Python would need to run the backend. Only starting it tells whether that works."""
+    if imports := backend.abilities.imports:  # any version of the framework will do
+        absent, needed = [name for name in imports if not _importable(name)], backend.added
+    else:
+        absent = [] if _suits(backend) else [f"the version {backend.requires_python}"]
+        needed = backend.requirements_on("cpu")
+    return absent + [text for text in needed if not is_option(text) and not _installed(text)]
+
+
+def like_here(backend: Backend) -> Backend:
+    """A framework that is here keeps its version in an environment built for other reasons."""
+    if not (backend.abilities.imports and all(map(_importable, backend.abilities.imports))):
+        return backend
+    requirements = list(backend.requirements)
+    for place, name in enumerate(map(name_of, requirements)):
+        with suppress(importlib.metadata.PackageNotFoundError):
+            requirements[place] = f"{name}=={importlib.metadata.version(name).partition('+')[0]}"
+    return replace(backend, requirements=tuple(requirements))
+
+
+def as_it_was(backend: Backend, packages: Mapping[str, str]) -> Backend:
+    """With the Python and the exact packages that a stored run had loaded."""
+    pins = {
+        name: f"{name}=={version}"
+        for name, version in packages.items()
+        if name not in ("python", "adapter") and not version.endswith(UNPUBLISHED)
+    }
+    # The framework stays among `requirements`, where a GPU's build is chosen for it.
+    framework = [pins.pop(name) for name in map(name_of, backend.requirements) if name in pins]
+    pinned = {*pins, *map(name_of, framework)}
+    others = (text for text in backend.added if is_option(text) or name_of(text) not in pinned)
+    return replace(
+        backend,
+        requirements=tuple(framework),
+        added=(*pins.values(), *others),
+        requires_python=f"=={packages['python'].rpartition('.')[0]}.*",
+        python=None,
+        abilities=replace(backend.abilities, imports=()),
+    )
 
 
 def _link(backend: Backend, device: str) -> Path:
@@ -151,10 +146,16 @@ def _install(backend: Backend, device: str, folder: Path, progress: Progress) ->
             f"it needs Python {backend.requires_python}, which uv can neither find nor download. "
             "Install that Python and put it on PATH."
         ) from error
-    requirements = ("numpy", *backend.requirements_on(device))
+    # In a file, since any user of this machine can read a password on a command line.
+    (listed := folder / "requirements.txt").write_text(
+        "\n".join(["numpy", *backend.requirements_on(device)])
+    )
     # Without bytecode, every start of TensorFlow takes half as long again.
-    arguments = ("pip", "install", "--compile-bytecode", "--python", str(folder), *requirements)
-    uv(*arguments, on_line=_Installation(task, progress))
+    arguments = ("pip", "install", "--compile-bytecode", "--python", str(folder), "-r", str(listed))
+    try:
+        uv(*arguments, on_line=_Installation(task, progress))
+    finally:
+        listed.unlink()
     progress.update(task, 1)
 
 

@@ -3,16 +3,17 @@
 import queue
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
+from backends.messages import Pause
 from bench.core.errors import BenchError
-from bench.running.ledger import Ledger
+from bench.running.executor import Deployment, Executor, OpenExecutor, measure, versions_of
 from bench.running.machine import usable_cores
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
-from bench.running.station import Station
-from bench.store.records import Machine
+from bench.running.recorder import Recorder
 from bench.study.devices import find_gpu, resolve_device
 from bench.study.study import Settings
 
@@ -34,8 +35,9 @@ def require_hardware(run: Settings, jobs: int = 1) -> None:
 def run_locally(
     plan: Plan,
     blocks: Sequence[Block],
-    ledger: Ledger,
-    machine: Machine,
+    recorder: Recorder,
+    deployment: Deployment,
+    open_executor: OpenExecutor,
     progress: Progress,
     jobs: int,
 ) -> None:
@@ -45,45 +47,38 @@ def run_locally(
     for item in [*blocks, *[None] * jobs]:
         waiting.put(item)
 
-    def work(station: Station) -> None:
+    def show(index: int, pause: Pause) -> None:
+        recorder.note_epoch(index, pause.epochs)
+
+    def work(executor: Executor) -> None:
         while not stopped and (block := waiting.get()):
-            split = plan.split(block.cases[0][1], block.seed)
-            for index, case in block.cases:
-                on_epoch = partial(ledger.note_epoch, index)
-                on_epoch(0)
-                trial = station.measure(index, case, block.seed, split, on_epoch)
-                ledger.note_versions(station.versions)  # a replaced worker may have changed
-                ledger.note_trial(trial, station.predictions)
+            for job in plan.jobs(block):
+                recorder.note_epoch(job.index, 0)
+                recorder.note(job, measure(executor, job, partial(show, job.index)))
 
     cores, stopped = usable_cores(), False
     share = len(cores) // jobs
+    cases = list(dict(item for block in blocks for item in block.cases).values())
     with ExitStack() as stack:
-        stations = []
+        executors = []
         for job in range(jobs):
             own = tuple(cores[job * share : (job + 1) * share]) if jobs > 1 else ()
-            station = Station(
-                plan.backends,
-                machine,
-                progress,
-                timeout_s=plan.study.run.timeout,
-                cores=own,
-                job=job,
-            )
-            stations.append(stack.enter_context(station))
-            station.launch(case for block in blocks for _, case in block.cases)
+            executor = open_executor(replace(deployment, cores=own, job=job), progress)
+            executors.append(stack.enter_context(closing(executor)))
+            executor.start(cases)
         progress.update("Starting workers", 0)
-        for station in stations:
-            station.wait()
-            ledger.note_versions(station.versions)
+        for executor in executors:
+            for case in {case.worker: case for case in cases}.values():
+                recorder.note_versions(versions_of(executor, case))
         progress.update("Starting workers", 1)
 
-        with ThreadPoolExecutor(jobs) as pool:
+        with ThreadPoolExecutor(jobs) as threads:
             try:
-                futures = [pool.submit(work, station) for station in stations]
+                futures = [threads.submit(work, executor) for executor in executors]
                 for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                     future.result()
             finally:
                 stopped = True
-                ledger.close()
-                for station in stations:
-                    station.kill()
+                recorder.close()
+                for executor in executors:
+                    executor.kill()

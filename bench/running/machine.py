@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.store.records import Machine
+from bench.core.records import Machine
 from bench.study.devices import gpus
 
 

@@ -1,47 +1,39 @@
-"""What runs inside a Dask worker: a station of its own, kept from one block to the next."""
+"""What runs inside a Dask worker: a pool of its own, kept from one block to the next."""
 
 import os
 import tempfile
 import threading
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bench.data.split import Split
+from bench.core.tree import Tree
+from bench.running.executor import Job, Measurement, measure
 from bench.running.machine import this_machine, usable_cores
-from bench.running.plan import Block, Plan
-from bench.running.station import Station
-from bench.store.records import Predictions, Trial, Versions
-from bench.study.backend import Backend, parse_backend
+from bench.running.plan import Plan
+from bench.running.pool import WorkerPool
+from bench.study.backend import parse_backend
 
 _IDLE_S = 15.0  # after which the coordinator is taken to be gone
 
 
-@dataclass(frozen=True)
-class Order:
-    """What a node needs of the plan. Nodes share no disk, so users' adapters travel as text."""
+class NodeRequest:
+    """A block with all that it needs. Nodes share no disk, so the user's files travel in it.
 
-    run: str
-    backends: Mapping[str, Backend]
-    sources: Mapping[str, bytes]
-    threads: int
-    timeout_s: float | None
+    It is no dataclass, since Dask would take one apart as a task graph.
+    """
 
-    @classmethod
-    def of(cls, run: str, plan: Plan) -> "Order":
-        sources = {k: b.path.read_bytes() for k, b in plan.backends.items() if not b.built_in}
-        settings = plan.study.run
-        return cls(run, plan.backends, sources, max(settings.threads), settings.timeout)
-
-
-class Parcel:
-    """One opaque argument, since Dask would take dataclasses and tuples apart as task graphs."""
-
-    def __init__(self, order: Order, block: Block, split: Split) -> None:
-        self.order, self.block, self.split = order, block, split
+    def __init__(self, run: str, plan: Plan, jobs: Sequence[Job]) -> None:
+        self.run, self.jobs, self.threads = run, jobs, max(plan.study.run.threads)
+        self.deployment = plan.deployment(this_machine())
+        backends = plan.backends.items()
+        self.built_in = {label for label, backend in backends if backend.built_in}
+        paths = [backend.path for _, backend in backends if not backend.built_in]
+        paths += [Path((case.own_code or "").rpartition(":")[0]) for case in plan.cases]
+        self.files = {p: p.read_bytes() for p in set(paths) if p.suffix == ".py" and p.is_file()}
 
 
 def _claim_cores(n_cores: int, stack: ExitStack) -> tuple[int, ...]:
@@ -57,22 +49,30 @@ def _claim_cores(n_cores: int, stack: ExitStack) -> tuple[int, ...]:
 
 
 class _Host:
-    def __init__(self, order: Order) -> None:
-        self.run, self.stack = order.run, ExitStack()
+    def __init__(self, request: NodeRequest) -> None:
+        self.stack = ExitStack()
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        backends = {}
-        for i, (label, backend) in enumerate(order.backends.items()):
-            if label in order.sources:
-                path = folder / str(i) / backend.path.name
-                path.parent.mkdir()
-                path.write_bytes(order.sources[label])
-            else:
-                path = parse_backend(backend.path.stem).path
-            backends[label] = replace(backend, path=path)
-        cores = _claim_cores(order.threads, self.stack)
-        self.station = self.stack.enter_context(
-            Station(backends, this_machine(), timeout_s=order.timeout_s, cores=cores)
+        copies = {path: folder / str(i) / path.name for i, path in enumerate(request.files)}
+        for path, copy in copies.items():
+            copy.parent.mkdir()
+            copy.write_bytes(request.files[path])
+        backends = {
+            label: replace(
+                backend,
+                path=parse_backend(backend.path.stem.replace("_", "-")).path
+                if label in request.built_in
+                else copies[backend.path],
+            )
+            for label, backend in request.deployment.backends.items()
+        }
+        deployment = replace(
+            request.deployment,
+            backends=backends,
+            machine=this_machine(),
+            tree=Tree(tuple(copies.items())),
+            cores=_claim_cores(request.threads, self.stack),
         )
+        self.pool = self.stack.enter_context(closing(WorkerPool(deployment)))
         self.idle: threading.Timer | None = None
 
 
@@ -85,22 +85,16 @@ def dismiss(run: str) -> None:
         host.stack.close()
 
 
-def run_block(parcel: Parcel) -> tuple[list[Versions], list[tuple[Trial, Predictions | None]]]:
-    run, block = parcel.order.run, parcel.block
+def run_block(request: NodeRequest) -> list[Measurement]:
     with _measuring:
-        if (host := _hosts.get(run)) and host.idle:
+        if (host := _hosts.get(request.run)) and host.idle:
             host.idle.cancel()
             host.idle.join()
-        host = _hosts[run] = _hosts.get(run) or _Host(parcel.order)
-        station = host.station
+        host = _hosts[request.run] = _hosts.get(request.run) or _Host(request)
         try:
-            station.launch(case for _, case in block.cases)
-            outcomes = [
-                (station.measure(index, case, block.seed, parcel.split), station.predictions)
-                for index, case in block.cases
-            ]
-            return station.versions, outcomes
+            host.pool.start(job.case for job in request.jobs)
+            return [measure(host.pool, job) for job in request.jobs]
         finally:
-            host.idle = threading.Timer(_IDLE_S, dismiss, [run])
+            host.idle = threading.Timer(_IDLE_S, dismiss, [request.run])
             host.idle.daemon = True
             host.idle.start()

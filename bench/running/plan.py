@@ -2,23 +2,24 @@
 
 import math
 import random
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from bench.data.split import Split, prepare
-from bench.data.table import Table, load
-from bench.store.records import Case
+from backends.models import Network
+from bench.core.case import Case
+from bench.core.records import Machine, Versions
+from bench.preparing.split import as_frames, prepare
+from bench.preparing.table import Table, load
+from bench.running.executor import Deployment, Job
 from bench.study.backend import Backend
 from bench.study.cases import backends_of, cases_of
 from bench.study.catalog import datasets_of
 from bench.study.study import Study
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+_USUAL_PARAMETERS = 50_000  # of a model that the coordinator cannot look into
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,34 @@ class Plan:
     backends: Mapping[str, Backend]
     cases: tuple[Case, ...]
     tables: Mapping[str, Table]  # by checksum
+    pinned: tuple[Versions, ...] = ()  # environments to build again as they were
 
-    def split(self, case: Case, seed: int) -> Split:
-        return prepare(self.tables[case.checksum], case.scaling, seed)
+    def deployment(self, machine: Machine) -> Deployment:
+        return Deployment(
+            backends=self.backends,
+            machine=machine,
+            tree=self.study.tree,
+            objects=self.study.objects,
+            pinned=self.pinned,
+            timeout_s=self.study.run.timeout,
+        )
+
+    def job(self, index: int, seed: int) -> Job:
+        case = self.cases[index]
+        table, as_read = self.tables[case.checksum], case.definition.input == "frame"
+        split = as_frames(table, seed) if as_read else prepare(table, case.scaling, seed)
+        return Job(index, case, seed, split)
+
+    def jobs(self, block: Block) -> list[Job]:
+        first = self.job(block.cases[0][0], block.seed)
+        return [replace(first, index=index, case=case) for index, case in block.cases]
 
     def blocks(self, done: Collection[tuple[int, int]] = ()) -> list[Block]:
         """Every trial whose (case, seed) is not done. A model's seeds are adjacent."""
         blocks, order = [], random.Random(self.study.run.seed)
         for _, group in groupby(
-            enumerate(self.cases), lambda item: (item[1].checksum, item[1].model, item[1].network)
+            enumerate(self.cases),
+            lambda item: (item[1].checksum, item[1].model, item[1].definition),
         ):
             alike = list(group)
             for seed in self.study.run.seeds:
@@ -54,36 +74,38 @@ class Plan:
 
     def effort(self, case: Case) -> float:
         """A rough guess at a trial's seconds, for the progress bar and for ordering jobs."""
-        table = self.tables[case.checksum]
-        if not (network := case.network):
+        table, model = self.tables[case.checksum], case.definition
+        if not (case.epochs and case.batch_size):
             return 0.02 + 2e-8 * table.n_rows * table.n_features
-        steps = math.ceil(table.n_rows / network.batch_size)
-        operations = 6 * table.n_rows * network.parameters(table.n_features)
+        size = (
+            model.parameters(table.n_features) if isinstance(model, Network) else _USUAL_PARAMETERS
+        )
+        steps, operations = math.ceil(table.n_rows / case.batch_size), 6 * table.n_rows * size
         step_s = 1e-3 if case.loop == "stock" else 1e-4
         speed = 4e10 * case.threads if case.device == "cpu" else 5e12
-        return 0.05 + network.epochs * (steps * step_s + operations / speed)
+        return 0.05 + case.epochs * (steps * step_s + operations / speed)
 
 
-def make_plan(
-    study: Study,
-    *,
-    only: Callable[[Case], bool] | None = None,
-    frames: Mapping[str, "DataFrame"] | None = None,
-) -> Plan:
-    """`frames` stand in for the files of the datasets that they name."""
-    backends = backends_of(study)
-    datasets = datasets_of(study)
-    tables: dict[tuple[str, int | None], Table] = {}
-    cases = []
-    for case in cases_of(study, backends):
-        if (key := (case.dataset, case.rows)) not in tables:
-            dataset = datasets[case.dataset]
-            dataset = replace(dataset, rows=case.rows or dataset.rows)
-            tables[key] = load(case.dataset, dataset, (frames or {}).get(case.dataset))
-        cases.append(msgspec.structs.replace(case, checksum=tables[key].checksum))
+def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:
+    """`others` are further cases that are to be trained on its tables."""
+    backends, datasets = backends_of(study), datasets_of(study)
+    cases = cases_of(study, backends)
+    as_read = any(case.definition.input == "frame" for case in (*cases, *others))
+    tables = {
+        (name, rows): load(
+            name,
+            replace(datasets[name], rows=rows or datasets[name].rows),
+            study.frames.get(name),
+            study.test_frame,
+            keep_columns=as_read,
+        )
+        for name, rows in dict.fromkeys((case.dataset, case.rows) for case in cases)
+    }
     return Plan(
         study,
         backends,
-        tuple(filter(only, cases)),
+        tuple(
+            msgspec.structs.replace(c, checksum=tables[c.dataset, c.rows].checksum) for c in cases
+        ),
         {table.checksum: table for table in tables.values()},
     )

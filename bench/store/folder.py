@@ -1,23 +1,39 @@
 """Finding runs in a results folder."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from bench.core.errors import BenchError, suggest
-from bench.store.records import Header
-from bench.store.run import read_header
+from bench.core.records import Header
+from bench.store.run import StoredRun, read_header, read_run
 
 SUFFIX = ".jsonl"
+
+T = TypeVar("T")
+
+
+def _read_each(results: Path, read: Callable[[Path], T]) -> tuple[list[tuple[Path, T]], list[str]]:
+    found, problems = [], []
+    for path in sorted(results.glob(f"*{SUFFIX}")):
+        try:
+            found.append((path, read(path)))
+        except BenchError as error:
+            problems.append(str(error))
+    return found, problems
 
 
 def list_runs(results: Path) -> tuple[list[tuple[Path, Header]], list[str]]:
     """The runs in a folder, oldest first, and a message for each file that is not one."""
-    runs, problems = [], []
-    for path in sorted(results.glob(f"*{SUFFIX}")):
-        try:
-            runs.append((path, read_header(path)))
-        except BenchError as error:
-            problems.append(str(error))
+    runs, problems = _read_each(results, read_header)
     return sorted(runs, key=lambda run: run[1].created), problems
+
+
+def read_folder(results: Path) -> tuple[list[StoredRun], list[str]]:
+    """Likewise, with each run read in brief."""
+    runs, problems = _read_each(results, partial(read_run, brief=True))
+    return sorted((run for _, run in runs), key=lambda run: run.header.created), problems
 
 
 def find_run(reference: str | Path, results: Path) -> Path:

@@ -8,20 +8,24 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from bench.analysis.labels import labels
+from backends.models import TrainFunction
+from bench.core.case import Case
 from bench.core.errors import BenchError
-from bench.store.records import FORMAT, Case, Header, Machine, Trial, Versions
-from bench.store.run import Run
+from bench.core.labels import grouped, labels
+from bench.core.records import FORMAT, Header, Machine, Versions
+from bench.core.trial import Trial
+from bench.store.encoding import decode_model, encode
+from bench.store.migration import migrate_case, migrate_trial
+from bench.store.run import StoredRun
+
+FOREIGN = "pytest"  # the backend of a benchmark that this package did not measure
 
 _SCHEMA = "5.0.0"  # the release of pytest-benchmark whose fields are written
 
 
 class _Stats(Struct):
-    min: float
-    q1: float
     median: float
-    q3: float
-    max: float
+    data: tuple[float, ...] = ()  # a saved file keeps its rounds only on request
 
 
 class _Original(Struct):
@@ -32,8 +36,14 @@ class _Original(Struct):
     trials: tuple[Trial, ...]
 
 
+def _migrated(fields: dict[str, Any]) -> _Original:
+    case = msgspec.convert(migrate_case(fields["case"]), Case, dec_hook=decode_model)
+    trials = [migrate_trial(trial, case) for trial in fields["trials"]]
+    return _Original(case, fields["jobs"], msgspec.convert(trials, tuple[Trial, ...]))
+
+
 class _Extra(Struct):
-    tabular_bench: _Original | None = None
+    tabular_bench: dict[str, Any] | None = None
 
 
 class _Benchmark(Struct):
@@ -62,7 +72,7 @@ class _Commit(Struct):
 class _Exported(Struct):
     versions: tuple[Versions, ...]
     product: str
-    unfinished: tuple[_Original, ...]  # cases with no times, which cannot be benchmarks
+    unfinished: tuple[Any, ...]  # cases with no times, which cannot be benchmarks
 
 
 class _File(Struct):
@@ -101,16 +111,16 @@ def _stats(times: list[float]) -> dict[str, Any]:
     }
 
 
-def to_json(run: Run) -> bytes:
+def to_json(run: StoredRun) -> bytes:
     """One benchmark per case that ended well, with a round of training per seed."""
     header, machine = run.header, run.header.machine
-    benchmarks, unfinished = [], []
+    benchmarks, unfinished, by_case = [], [], grouped(run.trials, lambda trial: trial.case)
     for index, (case, label) in enumerate(zip(header.cases, labels(header.cases), strict=True)):
         trials = [
-            replace(t, losses=(), validation_losses=()) for t in run.trials if t.case == index
+            replace(t, epoch_s=(), losses=(), validation_losses=()) for t in by_case.get(index, ())
         ]
         original = _Original(case, header.jobs, tuple(trials))
-        times = [trial.train_s for trial in trials if trial.status == "ok" and trial.train_s]
+        times = [trial.metrics["train_s"] for trial in trials if trial.status == "ok"]
         if not times or len(times) < len(trials):
             unfinished.append(original)
             continue
@@ -121,7 +131,7 @@ def to_json(run: Run) -> bytes:
                 "fullname": f"bench::train[{label}]",
                 "params": {"case": label},
                 "param": label,
-                "extra_info": _Extra(original),
+                "extra_info": {"tabular_bench": original},
                 "options": {"timer": "perf_counter", "min_rounds": len(times), "warmup": 1},
                 "stats": _stats(times),
             }
@@ -135,32 +145,28 @@ def to_json(run: Run) -> bytes:
         "version": _SCHEMA,
         "tabular_bench": _Exported(run.versions, header.product, tuple(unfinished)),
     }
-    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+    return msgspec.json.format(encode(document)) + b"\n"
 
 
 def _original(benchmark: _Benchmark, machine: str) -> _Original:
-    stats, kept = benchmark.stats, benchmark.extra_info.tabular_bench
-    times = [trial.train_s or 0.0 for trial in kept.trials] if kept else []
+    stats, fields = benchmark.stats, benchmark.extra_info.tabular_bench
+    kept = _migrated(fields) if fields else None
+    times = [trial.metrics.get("train_s", 0.0) for trial in kept.trials] if kept else []
     if kept and times and statistics.median(times) == stats.median:
         return kept
     file, _, test = benchmark.fullname.partition("::")
-    case = Case(
-        dataset=file,
-        model=test or benchmark.name,
-        backend="pytest",
-        loop="stock",
-        device="cpu",
-        threads=1,
+    function = TrainFunction(code="")
+    case = Case(dataset=file, model=test or benchmark.name, backend=FOREIGN, definition=function)
+    # Rounds that another tool has left behind a new median are not that median's.
+    rounds = stats.data if stats.data and statistics.median(stats.data) == stats.median else ()
+    trials = tuple(
+        Trial(case=0, seed=seed, status="ok", machine=machine, metrics={"train_s": seconds})
+        for seed, seconds in enumerate(rounds or [stats.median])
     )
-    # A saved file keeps its rounds only on request, but always these five figures.
-    trials = (
-        Trial(case=0, seed=seed, status="ok", machine=machine, train_s=seconds)
-        for seed, seconds in enumerate(msgspec.structs.astuple(stats))
-    )
-    return _Original(kept.case, kept.jobs, (*trials,)) if kept else _Original(case, 1, (*trials,))
+    return _Original(kept.case, kept.jobs, trials) if kept else _Original(case, 1, trials)
 
 
-def read(path: Path) -> Run:
+def read(path: Path) -> StoredRun:
     """Each benchmark becomes a case, and its time `train_s`."""
     try:
         file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
@@ -171,17 +177,18 @@ def read(path: Path) -> Run:
             f"{path} is not pytest-benchmark's JSON: {error}. "
             "Write one with `pytest --benchmark-json FILE`, or name a stored run."
         ) from error
-    if stopped := [
-        b.fullname for b in file.benchmarks if min(msgspec.structs.astuple(b.stats)) <= 0
-    ]:
+    if stopped := [b.fullname for b in file.benchmarks if b.stats.median <= 0]:
         raise BenchError(f"{path} gives {stopped[0]} a time of zero or less. Measure it again.")
     host, exported = file.machine_info, file.tabular_bench
     cpu, cores = host.cpu.brand_raw, host.cpu.count or 0
     machine = host.tabular_bench or Machine(
         name=f"{cpu}, {cores} cores", cpu=cpu, cores=cores, system=host.system
     )
-    cases = [_original(benchmark, machine.name) for benchmark in file.benchmarks]
-    cases += exported.unfinished if exported else ()
+    try:
+        cases = [_original(benchmark, machine.name) for benchmark in file.benchmarks]
+        cases += map(_migrated, exported.unfinished if exported else ())
+    except (msgspec.ValidationError, LookupError, TypeError) as error:
+        raise BenchError(f"{path} is damaged: {error}. Export the run again.") from error
     trials = [replace(t, case=index) for index, case in enumerate(cases) for t in case.trials]
     header = Header(
         format=FORMAT,
@@ -197,10 +204,10 @@ def read(path: Path) -> Run:
         cases=tuple(case.case for case in cases),
     )
     python = Versions(
-        backend="pytest",
+        backend=FOREIGN,
         device="cpu",
         machine=machine,
         version=host.python_version,
         packages={"python": host.python_version},
     )
-    return Run(path, header, (*(exported.versions if exported else [python]), *trials))
+    return StoredRun(path, header, (*(exported.versions if exported else [python]), *trials))

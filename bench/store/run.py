@@ -3,24 +3,26 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from bench.core.errors import BenchError
 from bench.core.profile import Profile
-from bench.store.outcome import Outcome
-from bench.store.records import FORMAT, Header, Predictions, Trial, Versions
+from bench.core.records import FORMAT, Baseline, Header, Outcome, Predictions, Record, Versions
+from bench.core.trial import Trial
+from bench.store.encoding import decode_model
+from bench.store.migration import migrate_header, migrate_record
 
-Record = Versions | Profile | Trial | Predictions | Outcome
-
-_HEADER = msgspec.json.Decoder(Header)
+_HEADER = msgspec.json.Decoder(Header, dec_hook=decode_model)
 _RECORD: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _BULKY = (b'{"type":"profile"', b'{"type":"predictions"')
-_LOSSES = b',"losses":['  # a trial's last fields, and nine tenths of its bytes
+_BY_EPOCH = b',"epoch_s":['  # a trial's last fields, and nine tenths of its bytes
+_MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, LookupError, AttributeError, TypeError)
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     """The trials of one execution of a study, with the machine and versions."""
 
     path: Path
@@ -34,7 +36,8 @@ class Run:
 
     @cached_property
     def versions(self) -> tuple[Versions, ...]:
-        return tuple(r for r in self.records if isinstance(r, Versions))
+        found = (record for record in self.records if isinstance(record, Versions))
+        return tuple({(record.place, record.machine): record for record in found}.values())
 
     @cached_property
     def profiles(self) -> dict[str, Profile]:
@@ -51,22 +54,40 @@ class Run:
         """None for a run that `check` did not make."""
         return next((r for r in reversed(self.records) if isinstance(r, Outcome)), None)
 
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        return next((r for r in self.records if isinstance(r, Baseline)), None)
+
+    @property
+    def name(self) -> str:
+        return self.header.name or self.header.id
+
+    @property
+    def names_backends(self) -> bool:
+        """A backend that the user named is not excused where it cannot run."""
+        return bool(self.header.study.get("run", {}).get("backend"))
+
+    @property
+    def trained_nothing(self) -> bool:
+        """Whether it was to train networks, or else other models, and trained none."""
+        cases = self.header.cases
+        wanted = {i for i, case in enumerate(cases) if case.definition.has_loops} or range(
+            len(cases)
+        )
+        return not any(trial.status == "ok" and trial.case in wanted for trial in self.trials)
+
     @property
     def ok(self) -> bool:
-        """Whether every trial ended well. A default backend that cannot run here is excused."""
-        named = self.header.study.get("run", {}).get("backend")
-        fine = ("ok",) if named else ("ok", "unavailable")
+        """Whether every trial ended well. A default backend that cannot exist here is excused."""
+        fine = ("ok",) if self.names_backends else ("ok", "unavailable")
         whole = len(self.trials) == len(self.header.cases) * len(self.header.seeds)
-        return whole and all(trial.status in fine for trial in self.trials)
+        return whole and all(t.status in fine for t in self.trials) and not self.trained_nothing
 
     def versions_of(self, trial: Trial) -> Versions | None:
         """The environment that a trial ran in, unless its worker never started."""
         case = self.header.cases[trial.case]
-        wanted = (case.backend, case.device, trial.machine)
-        found = [v for v in self.versions if (v.backend, v.device, v.machine.name) == wanted]
-        # Estimators with requirements of their own run in environments of their own.
-        needs = case.baseline.requirements if case.baseline else ()
-        return next((v for v in found if v.requirements == needs), None)
+        here = (versions for versions in self.versions if versions.machine.name == trial.machine)
+        return next((versions for versions in here if versions.serves(case)), None)
 
 
 class _Format(msgspec.Struct):
@@ -82,30 +103,40 @@ def read_header(path: Path) -> Header:
                 f"{path} is in run format {version}, and this release reads up to {FORMAT}. "
                 "Upgrade tabular-bench."
             )
+        if version < FORMAT:
+            line = msgspec.json.encode(migrate_header(msgspec.json.decode(line)))
         return _HEADER.decode(line)
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except _MALFORMED as error:
         raise BenchError(f"{path} is not a stored run: it does not start with a header.") from error
 
 
-def read_run(path: Path, *, brief: bool = False) -> Run:
-    """Read up to the last whole line. `brief` skips profiles, predictions and epoch losses."""
+def _record(line: bytes, header: Header) -> Record:
+    if header.format == FORMAT:
+        return _RECORD.decode(line)
+    kind: Any = Record
+    record: Record = msgspec.convert(migrate_record(msgspec.json.decode(line), header.cases), kind)
+    return record
+
+
+def read_run(path: Path, *, brief: bool = False) -> StoredRun:
+    """Read up to the last whole line. `brief` skips profiles, predictions and figures by epoch."""
     header = read_header(path)
     lines = path.read_bytes().split(b"\n")
     records = []
     for number, line in enumerate(lines[1:], start=2):
         if not line.strip() or (brief and line.startswith(_BULKY)):
             continue
-        if brief and (losses := line.find(_LOSSES)) > 0 and line.endswith(b"]}"):
-            line = line[:losses] + b"}"
+        if brief and (epochs := line.find(_BY_EPOCH)) > 0 and line.endswith(b"]}"):
+            line = line[:epochs] + b"}"
         try:
-            record = _RECORD.decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            record = _record(line, header)
+        except _MALFORMED as error:
             if number == len(lines):  # no line end: the writer was stopped here
                 break
             raise BenchError(f"{path} is damaged at line {number}: {error}.") from error
         if isinstance(record, Trial | Predictions) and not 0 <= record.case < len(header.cases):
             raise BenchError(f"{path} is damaged at line {number}: its case is not in the header.")
         records.append(record)
-    return Run(path, header, tuple(records))
+    return StoredRun(path, header, tuple(records))

@@ -6,16 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-
 from bench.core.errors import BenchError
+from bench.core.records import Header, Record
+from bench.store.encoding import encode
 from bench.store.folder import SUFFIX
-from bench.store.records import Header
-from bench.store.run import Record
-
-
-def path_of(header: Header, results: Path) -> Path:
-    return results / f"{header.id}{SUFFIX}"
+from bench.store.run import StoredRun
 
 
 @contextmanager
@@ -31,12 +26,12 @@ def _explained(path: Path) -> Iterator[None]:
 
 def create(header: Header, results: Path) -> Path:
     """Start a run's file. It appears with a whole header or not at all."""
-    path = path_of(header, results)
+    path = results / f"{header.id}{SUFFIX}"
     draft = path.with_suffix(".part")
     with _explained(path):
         results.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(msgspec.json.encode(header) + b"\n")
+            draft.write_bytes(encode(header) + b"\n")
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -50,7 +45,7 @@ def appending(path: Path) -> Iterator[Callable[[Record], None]]:
         file = path.open("r+b", buffering=0)
 
     def append(record: Record) -> None:
-        line = memoryview(msgspec.json.encode(record) + b"\n")
+        line = memoryview(encode(record) + b"\n")
         with _explained(path):
             while line:  # a full disk takes part of a line before it refuses
                 line = line[file.write(line) :]
@@ -66,3 +61,11 @@ def appending(path: Path) -> Iterator[Callable[[Record], None]]:
         yield append
         with _explained(path):
             os.fsync(file.fileno())
+
+
+def write(run: StoredRun, results: Path) -> Path:
+    """Store a run that is already whole."""
+    with appending(path := create(run.header, results)) as append:
+        for record in run.records:
+            append(record)
+    return path

@@ -14,16 +14,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-import backends
 from bench.core.errors import BenchError, suggest
-from bench.core.shipped import PYPROJECT
+from bench.core.shipped import BACKENDS, PYPROJECT
+from bench.core.tree import Tree
 from bench.study.decode import decode
+from bench.study.requirements import is_option, name_of
 
-DEFAULT_BACKENDS = ("keras", "torch", "mxnet", "sklearn")
-
-_ADAPTERS = Path(backends.__file__).parent / "adapters"
+_ADAPTERS = BACKENDS / "adapters"
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#.*\n)*?)# ///", re.MULTILINE)  # PEP 723
-_FILE = re.compile(r"(?P<file>.+\.py)(?::(?P<class>\w+))?(?P<rest>(?:==|@).*)?")
+_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>\w+))?(?P<rest>(?:==|@).*)?")
 _NAME = re.compile(r"(?P<name>.*?)\s*(?P<rest>(?:==|@).*)?", re.DOTALL)
 
 
@@ -32,10 +31,16 @@ class Abilities:
     """The `[tool.bench]` table of an adapter's PEP 723 block."""
 
     imports: tuple[str, ...] = ()  # where these import, any version of them is measured
-    trains: Literal["networks", "baselines"] = "networks"
+    trains: tuple[Literal["networks", "baselines", "keras", "torch", "functions"], ...] = (
+        "networks",
+    )
     loops: tuple[Literal["stock", "tuned", "compiled"], ...] = ("tuned",)
     devices: tuple[Literal["cpu", "gpu"], ...] = ("cpu", "gpu")
     gpu: dict[str, str] = field(default_factory=dict)  # a requirement's name -> its GPU build
+
+    @property
+    def in_words(self) -> str:
+        return f"trains {' and '.join(self.trains)} ({', '.join(self.loops)})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,42 +49,31 @@ class Backend:
     path: Path
     adapter: str  # the class
     requirements: tuple[str, ...]
+    package: str = ""  # the distribution whose version is the backend's, and which `==` pins
     requires_python: str = ""
     python: Path | None = None  # the user's choice of interpreter
     abilities: Abilities = Abilities()
-
-    @property
-    def package(self) -> str:
-        """The distribution whose version is the backend's, and which `==VERSION` pins."""
-        return Requirement(self.requirements[0]).name if self.requirements else ""
+    added: tuple[str, ...] = ()  # a model's own requirements, which replace any of the same name
 
     @property
     def built_in(self) -> bool:
         return self.path.parent == _ADAPTERS
 
     def requirements_on(self, device: str) -> tuple[str, ...]:
-        if device == "cpu":
-            return self.requirements
+        """All that its environment is built from, index options included."""
+        replaced = {name_of(text) for text in self.added if not is_option(text)}
         builds = []
         for text in self.requirements:
             requirement = Requirement(text)
             version = next((s.version for s in requirement.specifier), "")
-            builds.append(self.abilities.gpu.get(requirement.name, text).format(version=version))
-        return tuple(builds)
-
-    def needing(self, requirements: tuple[str, ...]) -> "Backend":
-        """The same adapter, in an environment that has an estimator's own packages too."""
-        if not requirements:
-            return self
-        return replace(
-            self,
-            requirements=(*requirements, *self.requirements),
-            abilities=replace(self.abilities, imports=()),
-        )
+            build = self.abilities.gpu.get(requirement.name) if device == "gpu" else None
+            if name_of(text) not in replaced:
+                builds.append(build.format(version=version) if build else text)
+        return *builds, *self.added
 
 
 def built_in_backends() -> list[str]:
-    return sorted(path.stem for path in _ADAPTERS.glob("[!_]*.py"))
+    return sorted(path.stem.replace("_", "-") for path in _ADAPTERS.glob("[!_]*.py"))
 
 
 @cache
@@ -113,11 +107,13 @@ def _read(path: Path, label: str, adapter: str | None) -> Backend:
     if not re.search(rf"\b{adapter}\b", source):
         classes = re.findall(r"^class (\w+)", source, re.MULTILINE)
         raise BenchError(f'{path} has no class "{adapter}". {suggest(adapter, classes)}')
+    requirements = tuple(_extras().get(label, ())) if path.parent == _ADAPTERS else requirements
     return Backend(
         label=label,
         path=path,
         adapter=adapter,
-        requirements=tuple(_extras()[path.stem]) if path.parent == _ADAPTERS else requirements,
+        requirements=requirements,
+        package=name_of(requirements[0]) if requirements else "",
         requires_python=requires_python,
         abilities=decode(tool, Abilities, str(path), "tool.bench"),
     )
@@ -149,36 +145,35 @@ def _interpreted(backend: Backend, text: str) -> Backend:
     return replace(backend, label=f"{backend.label}@{short}", python=python)
 
 
-def adapter_file(spec: str) -> str | None:
-    """The FILE of a `FILE.py:CLASS`."""
-    return found["file"] if (found := _FILE.fullmatch(spec)) else None
+def split_spec(spec: str) -> tuple[str, str, str]:
+    """The file if there is one, the class or the backend's name, and `==VERSION` or `@PYTHON`."""
+    found = _FILE.fullmatch(spec) or _NAME.fullmatch(spec)
+    assert found
+    return found.groupdict().get("file", ""), found["name"] or "", found["rest"] or ""
 
 
-def parse_backend(spec: str) -> Backend:
+def parse_backend(spec: str, tree: Tree | None = None) -> Backend:
     """NAME or FILE.py:CLASS, then optionally ==VERSION or @PYTHON."""
-    if found := _FILE.fullmatch(spec):
-        path = Path(found["file"]).expanduser().absolute()
-        label = f"{path.name}:{found['class']}" if found["class"] else path.name
-        backend = _read(path, label, found["class"])
+    file, name, rest = split_spec(spec)
+    if file:
+        path = (tree or Tree()).locate(Path(file).expanduser())
+        backend = _read(path, f"{path.name}:{name}" if name else path.name, name)
+    elif name in (known := built_in_backends()):
+        backend = _read(_ADAPTERS / f"{name.replace('-', '_')}.py", name, None)
     else:
-        found = _NAME.fullmatch(spec)
-        assert found
-        if (name := found["name"]) not in (known := built_in_backends()):
-            packages = {Requirement(text).name: n for n in known for text in _extras()[n]}
-            hint = suggest(packages.get(name.lower(), name), known)
-            raise BenchError(f'Unknown backend "{name}". {hint}')
-        backend = _read(_ADAPTERS / f"{name}.py", name, None)
-    rest = found["rest"] or ""
+        packages = {name_of(text): n for n in reversed(known) for text in _extras().get(n, ())}
+        hint = suggest(packages.get(name.lower(), name), known)
+        raise BenchError(f'Unknown backend "{name}". {hint}')
     if rest.startswith("=="):
         return _pinned(backend, rest[2:].strip())
     return _interpreted(backend, rest[1:]) if rest else backend
 
 
-def parse_backends(specs: Iterable[str]) -> dict[str, Backend]:
+def parse_backends(specs: Iterable[str], tree: Tree | None = None) -> dict[str, Backend]:
     """By label. Different backends that would share a label are numbered."""
     chosen: dict[str, Backend] = {}
     seen: list[Backend] = []
-    for backend in map(parse_backend, specs):
+    for backend in (parse_backend(spec, tree) for spec in specs):
         if backend not in seen:
             seen.append(backend)
             count = sum(other.label == backend.label for other in seen)

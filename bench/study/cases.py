@@ -1,79 +1,99 @@
 """The cases of a study, before any data is read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from itertools import product
+from itertools import islice, product
+from typing import Any
 
 import msgspec
 
-from backends.models import Baseline, Network
+from backends.models import Model, Network
+from bench.core.case import WORKER_AXES, Case
 from bench.core.errors import BenchError
-from bench.core.scaling import Scaling
-from bench.store.records import Case
-from bench.study.backend import DEFAULT_BACKENDS, Backend, parse_backends
+from bench.study.backend import Backend, built_in_backends, parse_backends
 from bench.study.catalog import datasets_of, models_of
 from bench.study.dataset import Dataset
 from bench.study.decode import decode
 from bench.study.devices import kind_of, resolve_device
 from bench.study.study import Settings, Study
 
+DEFAULT_BACKENDS = ("keras", "torch", "mxnet", "sklearn")
+_MOST_CASES, _MOST_TRIALS = 20_000, 1_000_000
+
 
 def backends_of(study: Study) -> dict[str, Backend]:
-    return parse_backends(study.run.backend or DEFAULT_BACKENDS)
+    """Those named, else the default ones and every one that trains a kind of the study's own."""
+    if study.run.backend:
+        return parse_backends(study.run.backend, study.tree)
+    kinds = {model.trained_by for model in study.models.values() if not model.takes_weights}
+    others = parse_backends(built_in_backends() if kinds else ())
+    wanted = (name for name, backend in others.items() if kinds & {*backend.abilities.trains})
+    return parse_backends([*DEFAULT_BACKENDS, *wanted])
 
 
-def _swept(network: Network, run: Settings) -> Iterator[tuple[Network, int | None]]:
-    widths: tuple[int | None, ...] = run.width if run.width and network.hidden else (None,)
-    for width, batch_size in product(widths, run.batch_size or [network.batch_size]):
-        hidden = (width,) * len(network.hidden) if width else network.hidden
-        epochs = run.epochs or network.epochs
-        yield replace(network, hidden=hidden, batch_size=batch_size, epochs=epochs), width
+def _changed(model: Model, changes: Mapping[str, Any], source: str, place: str = "") -> Model:
+    return decode(msgspec.to_builtins(model) | changes, type(model), source, place)
 
 
-def _variants(study: Study, name: str, dataset: Dataset) -> Iterator[Case]:
-    """What is trained on one dataset, with backend, loop, device and threads left open."""
-    blank = Case(dataset=name, model="", backend="", loop="", device="", threads=0)
-    for rows, (label, model) in product(
-        study.run.rows or [None], models_of(study, dataset).items()
-    ):
-        own = label == dataset.own.model
-        scaling = dataset.own.scaling if own else Scaling()
-        case = msgspec.structs.replace(blank, model=label, rows=rows, scaling=scaling)
-        if isinstance(model, Baseline):
-            yield msgspec.structs.replace(case, baseline=model)
-            continue
-        if own:
-            table = msgspec.to_builtins(model) | dataset.own.overrides
-            model = decode(table, Network, f"Dataset {name}", "own.overrides")
-        for network, width in _swept(model, study.run):
-            yield msgspec.structs.replace(case, network=network, width=width)
-
-
-def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
-    can = backend.abilities
-    if (can.trains == "networks") != (variant.network is not None):
+def _swept(model: Model, run: Settings) -> Iterator[tuple[Model, int | None]]:
+    if not model.has_loops:
+        yield model, None
         return
-    loops = [loop for loop in run.loop if loop in can.loops] if variant.network else ["stock"]
-    devices = [d if kind_of(d) in can.devices else "cpu" for d in map(resolve_device, run.device)]
-    for device, threads, loop in product(dict.fromkeys(devices), run.threads, loops):
-        yield msgspec.structs.replace(
-            variant, backend=backend.label, loop=loop, device=device, threads=threads
+    depth = len(model.hidden) if isinstance(model, Network) else 0
+    widths: tuple[int | None, ...] = run.width if run.width and depth else (None,)
+    for width, batch_size in product(widths, run.batch_size or [model.batch_size]):
+        changes = {"batch_size": batch_size, "epochs": run.epochs or model.epochs}
+        yield (
+            _changed(model, changes | ({"hidden": [width] * depth} if width else {}), "Options"),
+            width,
         )
 
 
+def _variants(study: Study, name: str, dataset: Dataset) -> Iterator[Case]:
+    """What is trained on one dataset, with the worker's axes left open."""
+    models = models_of(study, dataset)
+    for rows, (label, model) in product(study.run.rows or [None], models.items()):
+        if label == dataset.own.model and model.has_loops:
+            model = _changed(model, dataset.own.overrides, f"Dataset {name}", "own.overrides")
+        scaling = dataset.scaling_for(label, network=model.has_loops)
+        for swept, width in _swept(model, study.run):
+            yield Case(
+                dataset=name, model=label, definition=swept, scaling=scaling, rows=rows, width=width
+            )
+
+
+def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
+    can, model = backend.abilities, variant.definition
+    # A backend that came in for the user's own model does not get the described networks too.
+    invited = run.backend or backend.label in DEFAULT_BACKENDS or not model.takes_weights
+    if model.trained_by not in can.trains or not invited:
+        return
+    loops = run.loop or (("tuned",) if model.takes_weights else can.loops)
+    devices = [d if kind_of(d) in can.devices else "cpu" for d in map(resolve_device, run.device)]
+    values = {name: getattr(run, name) for name in WORKER_AXES} | {
+        "backend": [backend.label],
+        "loop": [loop for loop in loops if loop in can.loops] if model.has_loops else ["stock"],
+        "device": dict.fromkeys(devices),
+    }
+    for placement in product(*values.values()):
+        yield msgspec.structs.replace(variant, **dict(zip(values, placement, strict=True)))
+
+
 def cases_of(study: Study, backends: Mapping[str, Backend]) -> list[Case]:
-    """Cases that differ only in backend, loop, device or threads are adjacent."""
-    cases = [
+    """Cases that differ only in the worker's axes are adjacent."""
+    every = (
         case
         for name, dataset in datasets_of(study).items()
         for variant in _variants(study, name, dataset)
         for backend in backends.values()
         for case in _placed(variant, backend, study.run)
-    ]
+    )
+    cases = list(islice(every, _MOST_CASES + 1))
     if not cases:
-        offers = "; ".join(
-            f"{label} trains {b.abilities.trains} ({', '.join(b.abilities.loops)})"
-            for label, b in backends.items()
-        )
+        offers = "; ".join(f"{label} {b.abilities.in_words}" for label, b in backends.items())
         raise BenchError(f"No chosen backend can train a chosen model in that loop: {offers}.")
+    if len(cases) > _MOST_CASES or len(cases) * study.run.repeats > _MOST_TRIALS:
+        raise BenchError(
+            f"A study may have at most {_MOST_CASES:,} cases and {_MOST_TRIALS:,} trials. "
+            "Sweep over fewer values, or lower --repeats."
+        )
     return cases

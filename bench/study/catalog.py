@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from backends.models import Baseline, Network
+from backends.models import Model
 from bench.core.errors import BenchError, suggest
 from bench.core.shipped import DATASETS
 from bench.study.dataset import Dataset
 from bench.study.devices import wants_gpu
+from bench.study.parse import read_study
 from bench.study.study import Study
 
 DEFAULT_DATASETS = ("bike", "spend", "horsepower")
@@ -16,26 +17,19 @@ DEFAULT_GPU_DATASETS = (*DEFAULT_DATASETS, "diamonds")
 DEFAULT_MODELS = ("own", "tanh-dropout", "linear", "mean")
 
 
-def _shipped(path: Path) -> Study:
-    from bench.study.load import read_study  # which looks here for what `base` names
-
-    return read_study(path)
-
-
 @cache
-def built_in_datasets() -> dict[str, Dataset]:
-    studies = map(_shipped, sorted(DATASETS.glob("*.toml")))
-    return {name: dataset for study in studies for name, dataset in study.datasets.items()}
-
-
-@cache
-def built_in_models() -> dict[str, Network | Baseline]:
-    return _shipped(Path(__file__).with_name("models.toml")).models
+def built_in() -> Study:
+    """The shipped datasets and models, as a study that defines them."""
+    studies = map(read_study, sorted(DATASETS.glob("*.toml")))
+    return Study(
+        datasets={name: dataset for study in studies for name, dataset in study.datasets.items()},
+        models=read_study(Path(__file__).with_name("models.toml")).models,
+    )
 
 
 def find_dataset(study: Study, name: str) -> Dataset:
     """`NAME:ROWS` sets the number of rows."""
-    known = built_in_datasets() | study.datasets
+    known = built_in().datasets | study.datasets
     if name in known:
         return known[name]
     stem, colon, rows = name.rpartition(":")
@@ -54,9 +48,9 @@ def datasets_of(study: Study) -> dict[str, Dataset]:
     return {n: find_dataset(study, n) for n in study.run.dataset or study.datasets or defaults}
 
 
-def models_of(study: Study, dataset: Dataset) -> dict[str, Network | Baseline]:
+def models_of(study: Study, dataset: Dataset) -> dict[str, Model]:
     """Those named, else the study's own with the usual baselines, else the default ones."""
-    known = built_in_models() | study.models
+    known = built_in().models | study.models
     names = study.run.model or ((*study.models, "linear", "mean") if study.models else None)
     chosen = {}
     for name in names or DEFAULT_MODELS:

@@ -1,14 +1,16 @@
 """From TOML tables to definitions, with errors that give the place and the nearest valid word."""
 
 import re
-from dataclasses import is_dataclass
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from bench.core.errors import BenchError, suggest
 
 T = TypeVar("T")
+
+_INTERNAL = ("kind", "code")  # fields of a model that a study file spells otherwise
 
 
 def _tidy(value: Any, kind: Any, source: str, place: str) -> Any:
@@ -17,15 +19,17 @@ def _tidy(value: Any, kind: Any, source: str, place: str) -> Any:
     if type(None) in arguments and len(arguments) == 2 and value is not None:
         return _tidy(value, arguments[0], source, place)
     if is_dataclass(kind) and isinstance(value, dict):
-        hints = get_type_hints(kind)
+        types = get_type_hints(kind)
+        hints = {field.name: types[field.name] for field in fields(kind)}
         tidied = {}
         for key, item in value.items():
             if (name := key.replace("-", "_")) not in hints:
                 where = f"[{place}]" if place else "the top level"
                 owners = [n for n, t in hints.items() if is_dataclass(t) and name in vars(t)]
                 hint = f"It belongs under [{f'{place}.{owners[0]}'.lstrip('.')}]." if owners else ""
+                keys = [name for name in hints if name not in _INTERNAL]
                 raise BenchError(
-                    f'{source}: {where} has no key "{key}". {hint or suggest(key, hints)}'
+                    f'{source}: {where} has no key "{key}". {hint or suggest(key, keys)}'
                 )
             tidied[name] = _tidy(item, hints[name], source, f"{place}.{name}".lstrip("."))
         return tidied
@@ -44,9 +48,11 @@ def _tidy(value: Any, kind: Any, source: str, place: str) -> Any:
 
 def decode(table: Any, kind: type[T], source: str, place: str = "") -> T:
     try:
-        return msgspec.convert(_tidy(table, kind, source, place), kind)
+        found: Any = msgspec.convert(_tidy(table, kind, source, place), kind)
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
         place = (place + re.sub(r"\[.*?\]|`", "", inner)).lstrip(".")
         where = f"{source}: {place}" if place else source
         raise BenchError(f"{where}: {problem.rstrip('.')}.") from error
+    # msgspec leaves defaults on the class, and would then not store them.
+    return cast(T, replace(found) if is_dataclass(kind) else found)

@@ -1,44 +1,54 @@
 """The cases and settings to run, in the shape of a study file."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from backends.models import Baseline, Network
+import msgspec
+
+from backends.models import LARGEST, Model
+from bench.core.limits import Limit
+from bench.core.tree import Tree
 from bench.study.dataset import Dataset
-from bench.study.limits import Limit
+
+_LARGEST = LARGEST | {"repeats": 10_000, "threads": 10**6, "rows": 10**12}
+
+
+def _flag(help: str, default: Any = (), item: type = str) -> Any:
+    return field(default=default, metadata={"help": help, "item": item})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """The `[run]` table. Each field is also a flag; an empty list means the default."""
 
-    dataset: tuple[str, ...] = ()
-    model: tuple[str, ...] = ()
-    backend: tuple[str, ...] = ()
-    loop: tuple[Literal["stock", "tuned", "compiled"], ...] = ("tuned",)
-    device: tuple[str, ...] = ("cpu",)
-    threads: tuple[int, ...] = (1,)
-    batch_size: tuple[int, ...] = ()
-    width: tuple[int, ...] = ()
-    rows: tuple[int, ...] = ()
-    epochs: int | None = None
-    repeats: int = 5
-    seed: int = 0
-    timeout: float | None = None
+    dataset: tuple[str, ...] = _flag("default: bike,spend,horsepower; see `list`")
+    model: tuple[str, ...] = _flag("default: own,tanh-dropout,linear,mean; `all` for every one")
+    backend: tuple[str, ...] = _flag("NAME, NAME==VERSION, NAME@PYTHON or FILE.py:CLASS")
+    loop: tuple[Literal["stock", "tuned", "compiled"], ...] = _flag(
+        "stock, tuned or compiled; default: tuned, and all three for --keras and --torch"
+    )
+    device: tuple[str, ...] = _flag("cpu (default), gpu, cuda:N or auto", ("cpu",))
+    threads: tuple[int, ...] = _flag("default: 1", (1,), int)
+    batch_size: tuple[int, ...] = _flag("replaces each network's", item=int)
+    width: tuple[int, ...] = _flag("replaces the width of every hidden layer", item=int)
+    rows: tuple[int, ...] = _flag("rows to draw from each dataset, or generate", item=int)
+    epochs: int | None = _flag("replaces each network's", None, int)
+    repeats: int = _flag("seeds per case; default: 5", 5, int)
+    seed: int = _flag("the first seed; default: 0", 0, int)
+    timeout: float | None = _flag("end a trial that takes more seconds", None, float)
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, tuple):  # a name given twice is still one case
                 object.__setattr__(self, name, tuple(dict.fromkeys(value)))
-        for name in ("loop", "device", "threads"):
-            if not getattr(self, name):
+            if name in ("device", "threads") and not value:
                 raise ValueError(f"{name} needs a value")
-        for name in ("threads", "batch_size", "width", "rows", "epochs", "repeats"):
-            value = getattr(self, name)
-            if value is not None and min(value or [1] if isinstance(value, tuple) else [value]) < 1:
-                raise ValueError(f"{name.replace('_', '-')} must be 1 or more")
-        if not 0 <= self.seed <= 2**31 - self.repeats:
-            raise ValueError(f"seed must be from 0 to {2**31 - self.repeats}")
+            for number in value if isinstance(value, tuple) else [value]:
+                if name in _LARGEST and number is not None and not 1 <= number <= _LARGEST[name]:
+                    bound = "1 or more" if number < 1 else f"at most {_LARGEST[name]:,}"
+                    raise ValueError(f"{name.replace('_', '-')} must be {bound}")
+        if not 0 <= self.seed <= 2**31 - _LARGEST["repeats"]:
+            raise ValueError(f"seed must be from 0 to {2**31 - _LARGEST['repeats']}")
         if self.timeout is not None and not 0 < self.timeout < 1e9:
             raise ValueError("timeout must be a positive number of seconds")
 
@@ -47,11 +57,29 @@ class Settings:
         return range(self.seed, self.seed + self.repeats)
 
 
+def model_table(model: Model) -> dict[str, Any]:
+    """A model as a study file has it, where the key of its code says what kind it is."""
+    table: dict[str, Any] = msgspec.to_builtins(model)
+    del table["kind"]
+    return {model.kind if key == "code" else key: value for key, value in table.items()}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Study:
     """Settings, with the datasets and models that the study defines beside the built-in ones."""
 
-    run: Settings = Settings()
+    run: Settings = field(default_factory=Settings)
     datasets: dict[str, Dataset] = field(default_factory=dict)
-    models: dict[str, Network | Baseline] = field(default_factory=dict)
+    models: dict[str, Model] = field(default_factory=dict)
     limits: tuple[Limit, ...] = ()
+
+    # Not part of a study file.
+    tree: Tree = field(default_factory=Tree)
+    objects: dict[str, bytes] = field(default_factory=dict)  # pickled, by the code that names them
+    frames: dict[str, Any] = field(default_factory=dict)  # in place of datasets' files, by name
+    test_frame: Any = None
+
+    def document(self) -> dict[str, Any]:
+        parts = {"run": self.run, "datasets": self.datasets, "limits": self.limits}
+        models = {name: model_table(model) for name, model in self.models.items()}
+        return {**msgspec.to_builtins(parts), "models": models}

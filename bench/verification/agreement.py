@@ -5,11 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from backends.models import Baseline, Network
+from backends.models import Estimator, Model, Network
 from backends.protocol import Array
 from backends.seeding import batch_orders, initial_weights
 from bench.verification import reference
-from bench.verification.probe import Judgement, Probe
+from bench.verification.probe import Agreement, Probe
 
 TOLERANCE = 1e-5
 
@@ -41,10 +41,10 @@ def _rows(seed: int) -> tuple[Array, Array, Array]:
     return x[:_N_ROWS], y[:_N_ROWS], x[_N_ROWS:]
 
 
-def _judge(expected: Array, predicted: Array) -> Judgement:
+def _judge(expected: Array, predicted: Array) -> Agreement:
     deviation = float(np.abs(predicted - expected).max() / np.abs(expected).max())
     fault = None if deviation <= TOLERANCE else "its predictions differ from the reference's"
-    return Judgement(deviation=deviation, fault=fault)
+    return Agreement(deviation=deviation, fault=fault)
 
 
 @cache
@@ -55,7 +55,7 @@ def network_probe(network: Network, *, in_order: bool, epsilon_before_correction
     for seed in range(_SEEDS_TO_TRY):
         x, y, x_test = _rows(seed)
         weights = initial_weights(network, _N_FEATURES, seed)
-        orders = batch_orders(_EPOCHS, _N_ROWS, seed)
+        orders = np.asarray(batch_orders(_EPOCHS, _N_ROWS, seed))
         orders = np.sort(orders) if in_order else orders
         trained = reference.train(
             network, weights, x, y, orders, epsilon_before_correction=epsilon_before_correction
@@ -76,17 +76,17 @@ def network_probe(network: Network, *, in_order: bool, epsilon_before_correction
     return max(tried, key=lambda pair: pair[0])[1]
 
 
-def baseline_probe(baseline: Baseline) -> Probe | None:
+def estimator_probe(model: Model) -> Probe | None:
     """Least squares and the mean have closed forms. Other estimators have no reference."""
     columns = {"LinearRegression": _N_FEATURES, "DummyRegressor": 0}
-    n_columns = columns.get(baseline.estimator.rpartition(".")[2])
-    if n_columns is None or baseline.params.keys() - {"tol"}:
+    n_columns = columns.get((model.code or "").rpartition(".")[2])
+    if n_columns is None or not isinstance(model, Estimator) or model.params.keys() - {"tol"}:
         return None
     x, y, x_test = (array.astype(np.float64) for array in _rows(0))
     design, test_design = (np.c_[np.ones(len(a)), a[:, :n_columns]] for a in (x, x_test))
     expected = test_design @ np.linalg.lstsq(design, y, rcond=None)[0]
     return Probe(
-        model=baseline,
+        model=model,
         weights=[],
         orders=np.empty((0, 0), np.int32),
         x_train=x,

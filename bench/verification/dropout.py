@@ -10,7 +10,7 @@ import numpy as np
 
 from backends.models import Network
 from backends.protocol import Array
-from bench.verification.probe import Judgement, Probe
+from bench.verification.probe import Agreement, Probe
 
 _UNITS, _RATE = 1024, 0.4
 _BATCH, _EPOCHS, _N_ROWS = 2, 3, 6
@@ -18,7 +18,7 @@ _DRAWS = _EPOCHS * _N_ROWS
 _LEARNING_RATE = 1e-7  # so small that the hidden layer stays as it is
 
 
-def _judge(predicted: Array) -> Judgement:
+def _judge(predicted: Array) -> Agreement:
     bias, weights, repeated = predicted[0], predicted[1 : _UNITS + 1], predicted[_UNITS + 1 :]
     keep = 1 - _RATE
     counts = (weights - bias) / (_LEARNING_RATE / _BATCH / keep)
@@ -36,7 +36,7 @@ def _judge(predicted: Array) -> Judgement:
         fault = f"it drops {1 - kept:.0%} of units, not {_RATE:.0%}"
     elif abs(spread - 1) > 0.25:
         fault = "its masks are not drawn afresh for every row and step"
-    return Judgement(deviation=deviation, fault=fault)
+    return Agreement(deviation=deviation, fault=fault)
 
 
 def dropout_probe() -> Probe:

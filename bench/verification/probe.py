@@ -3,22 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from backends.models import Baseline, Network
+from backends.models import Model
 from backends.protocol import Array
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judgement:
+class Agreement:
     deviation: float
     fault: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Probe:
-    model: Network | Baseline
+    model: Model
     weights: Sequence[Array]
     orders: Array
     x_train: Array
     y_train: Array
     x_test: Array
-    judge: Callable[[Array], Judgement]  # given the predictions for `x_test`
+    judge: Callable[[Array], Agreement]  # given the predictions for `x_test`

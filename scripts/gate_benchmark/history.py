@@ -16,7 +16,7 @@ from bench.data.profile import profile
 from bench.running.plan import Plan, make_plan
 from bench.running.runner import new_header
 from bench.store import writer
-from bench.store.records import Predictions, Trial, Versions
+from bench.core.records import Predictions, Trial, Versions
 from bench.store.run import Record
 from bench.study.load import load_study
 

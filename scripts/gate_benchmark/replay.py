@@ -16,7 +16,7 @@ from bench.gate.confirm import judge_run
 from bench.gate.estimates import PROCESSES
 from bench.gate.judgement import Row
 from bench.gate.sides import sides_of
-from bench.store.records import FORMAT, Case, Header, Machine, Trial
+from bench.core.records import FORMAT, Case, Header, Machine, Trial
 from bench.store.run import Run
 
 TRACE = Path(__file__).with_name("timings.csv")

@@ -3,7 +3,8 @@ import pytest
 from support.gate import run, with_packages
 from support.runs import case, machine
 
-from bench.analysis.history import steps, timelines
+from bench.analysis.history import timelines
+from bench.stats.steps import steps
 
 
 def training(runs):
@@ -40,11 +41,11 @@ def test_steps_are_found_among_noise_and_busy_hours(seed):
     draw = np.random.default_rng(seed)
     values = draw.lognormal(0, 0.03, 300)
     values[[20, 70, 71, 250, 299]] *= 1.6
-    assert steps(values, 0.1, 0) == []
+    assert steps(values, 0.1, 0, 0.025) == []
     values[100:200] *= 1.25
-    assert steps(values, 0.1, 0) == [100, 200]
-    assert steps(values, 0.1, 1.0) == []
+    assert steps(values, 0.1, 0, 0.025) == [100, 200]
+    assert steps(values, 0.1, 1.0, 0.025) == []
 
 
 def test_two_runs_at_a_new_level_are_enough_when_they_are_the_latest():
-    assert steps(np.array([1, 1.01, 0.99, 1, 1.5, 1.51]), 0.1, 0) == [4]
+    assert steps(np.array([1, 1.01, 0.99, 1, 1.5, 1.51]), 0.1, 0, 0.025) == [4]

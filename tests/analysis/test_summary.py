@@ -1,8 +1,8 @@
 import pytest
 from support.runs import case, simulate
 
-from bench.analysis.labels import labels
 from bench.analysis.summary import summarise
+from bench.core.labels import labels
 
 
 def rows(entries, **options):

@@ -1,13 +1,18 @@
 """The real frameworks, on the real datasets."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 import bench
+from bench.running.executor import measure
 from bench.running.machine import this_machine
 from bench.running.plan import make_plan
-from bench.running.station import Station
+from bench.running.pool import WorkerPool
 from bench.study.load import load_study
+
+pytestmark = pytest.mark.frameworks
 
 
 @pytest.fixture(scope="module")
@@ -39,15 +44,13 @@ def test_a_seed_decides_the_result_whatever_ran_before(backend):
     settings = {"dataset": "horsepower", "model": "tanh-dropout", "epochs": 3, "batch_size": 32}
     plan = make_plan(load_study(backend=backend, loop="stock,tuned", **settings))
     losses = []
-    with Station(plan.backends, this_machine()) as station:
-        station.launch(plan.cases)
-        for index, case in enumerate(plan.cases):
-            first, other, again = (
-                station.measure(index, case, seed, plan.split(case, seed)) for seed in (0, 1, 0)
-            )
+    with closing(WorkerPool(plan.deployment(this_machine()))) as pool:
+        pool.start(plan.cases)
+        for index in range(len(plan.cases)):
+            first, other, again = (measure(pool, plan.job(index, seed)).trial for seed in (0, 1, 0))
             assert first.status == "ok", first.reason
-            assert first.rmse == again.rmse != other.rmse
-            assert first.setup_s and again.setup_s is None
+            assert first.metrics["rmse"] == again.metrics["rmse"] != other.metrics["rmse"]
+            assert first.metrics["setup_s"] and "setup_s" not in again.metrics
             assert len(first.losses) == len(first.validation_losses) == 3
             losses.append(np.mean(first.losses))
     assert losses[0] == pytest.approx(losses[1], rel=0.25)  # both report the same kind of loss

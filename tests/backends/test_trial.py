@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,18 +10,15 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from support.faulty import Steady
 
 from backends import clock, wire
-from backends.models import Network
-from backends.protocol import Task
+from backends.messages import Train
+from backends.models import Estimator, Network
 from backends.seeding import batch_orders, initial_weights
-from backends.trial import Start, measure, set_up
+from backends.trial import Training
 
 
 def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch):
     now = SimpleNamespace(s=0.0)
-    reading = SimpleNamespace(
-        perf_counter=lambda: now.s, process_time=lambda: now.s, thread_time=lambda: now.s
-    )
-    monkeypatch.setattr(clock, "time", reading)
+    monkeypatch.setattr(clock, "read", lambda: clock.Reading(now.s, now.s, 0.0, 0))
 
     class Costly(Steady):
         pending = 0
@@ -40,15 +38,51 @@ def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch
             now.s += 1000
             return super().predict(x)
 
-    def report(epoch):
+    def report(pause):
         now.s += 10_000
 
-    task = Task(model=Network(hidden=(2,), epochs=3), n_rows=30, n_features=2)
-    x, y, start = np.ones((30, 2)), np.ones(30), Start.seeded(task, 0)
-    data = {"x_train": x, "y_train": y, "x_validation": x, "y_validation": y, "x_test": x}
-    regressor, setup_s = set_up(Costly, task, start, x, y)
-    figures, _ = measure(regressor, task, start, data, report)
-    assert (setup_s, figures["train_s"], figures["predict_s"]) == (100, 33, 1000)
+    x, model = np.ones((30, 2)), Network(hidden=(2,), epochs=3)
+    request = Train(case=0, model=model, seed=0, x_fit=x, y_fit=x[:, 0], n_train=25, x_test=x)
+    training = Training(request, "tuned", "cpu", 1)
+    trained = training.measure(training.set_up(Costly).regressor, report)
+    assert [trained.metrics[name] for name in ("setup_s", "train_s", "predict_s")] == [
+        100,
+        33,
+        1000,
+    ]
+    assert trained.epoch_s == (11, 11, 11)
+
+
+@pytest.mark.parametrize(
+    ("reading", "alone_s"),
+    [
+        ((4.0, 1.0, 3.0, 0), 1.0),  # it only waited for the core
+        ((4.0, 1.0, 2.5, 0), 1.0),  # and the host took the core away, which no counter shows
+        ((4.0, 1.0, 2.5, 1), 1.5),  # it slept too
+        ((1.5, 1.0, 0.9, 9), 1.0),  # it waited for the core while its own thread had it
+    ],
+)
+def test_time_alone_is_work_and_being_blocked(monkeypatch, reading, alone_s):
+    readings = iter([clock.Reading(0, 0, 0, 0), clock.Reading(*reading)])
+    monkeypatch.setattr(clock, "read", readings.__next__)
+    watch = clock.Clock(alone=True)
+    watch.start()
+    watch.stop()
+    assert watch.elapsed_s == alone_s
+
+
+def test_batch_orders_are_drawn_one_epoch_at_a_time_and_still_act_as_an_array():
+    random = np.random.RandomState([7, 2])
+    expected = np.array([random.permutation(9) for _ in range(5)])
+    orders = batch_orders(5, 9, 7)
+    for index in (3, -1, 0, slice(1, 4), (2, slice(3))):
+        np.testing.assert_array_equal(orders[index], expected[index])
+    np.testing.assert_array_equal(orders.reshape(-1), expected.reshape(-1))
+    tracemalloc.start()
+    assert sum(len(order) for order in batch_orders(200, 20_000, 0)) == 4_000_000
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000_000
 
 
 @given(st.integers(1, 4), st.integers(1, 50), st.integers(0, 2**31))
@@ -65,10 +99,12 @@ def test_initial_weights_fill_their_range(init, bound):
 
 @given(arrays(st.sampled_from(["f4", "f8", "i4"]), array_shapes(min_side=0)), st.text(), st.data())
 def test_a_message_arrives_whole_or_not_at_all(array, text, data):
-    wire.send(pipe := io.BytesIO(), {"text": text}, {"a": array})
+    model = Estimator(code=text, params={"sizes": [1, 2]})
+    request = Train(case=0, model=model, seed=0, x_fit=array, y_fit=array, n_train=0, x_test=array)
+    wire.send(pipe := io.BytesIO(), request)
     sent = pipe.getvalue()
-    message, received = wire.receive(io.BytesIO(sent))
-    assert message == {"text": text}
-    np.testing.assert_array_equal(received["a"], array, strict=True)
+    received = wire.receive(io.BytesIO(sent))
+    assert received.model == model
+    np.testing.assert_array_equal(received.x_test, array, strict=True)
     with pytest.raises(EOFError):
         wire.receive(io.BytesIO(sent[: data.draw(st.integers(0, len(sent) - 1))]))

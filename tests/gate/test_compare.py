@@ -4,8 +4,8 @@ from support.gate import row_of, run, verdicts, with_packages
 from support.runs import case, machine, simulate
 
 from bench.core.errors import BenchError
+from bench.core.limits import Limit
 from bench.gate.compare import compare_runs
-from bench.study.limits import Limit
 
 TIMES = ("train_s", "predict_rows_per_s", "predict_latency_s", "peak_rss_mb")
 

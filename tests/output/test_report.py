@@ -11,7 +11,7 @@ from support.browser import chromium
 from support.runs import case, profile, simulate, store
 
 from bench.cli.main import main
-from bench.core.profile import Column, Correlations, Histogram, Pairs, Period
+from bench.core.profile import ColumnProfile, Correlations, Histogram, Pairs, Period
 from bench.output.html import write_profile
 
 HOSTILE = "<script>$x_1$[red]"
@@ -168,7 +168,7 @@ def test_a_profile_alone_gives_every_figure_of_the_data(tmp_path):
         "wide",
         "sum",
         columns=tuple(
-            Column(name=f"c{i}", kind="number", missing=i, features=1, treatment="")
+            ColumnProfile(name=f"c{i}", kind="number", missing=i, features=1, treatment="")
             for i in range(150)
         ),
         correlations=Correlations(names=names, matrix=((1, None), (None, None))),

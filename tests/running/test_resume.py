@@ -9,8 +9,10 @@ import time
 import pytest
 from support.processes import FAULTY, SMALL, Family, faulty, until
 
-from bench.store.records import Trial
+from bench.core.trial import Trial
 from bench.store.run import read_run
+
+pytestmark = pytest.mark.slow
 
 LONG = ("run", *SMALL, *faulty("Slow", "Steady"), "--repeats", 40)
 
@@ -21,7 +23,7 @@ def stored(folder):
 
 
 def errors(trials):
-    return {(t.case, t.seed): t.rmse for t in trials if t.status == "ok"}
+    return {(t.case, t.seed): t.metrics["rmse"] for t in trials if t.status == "ok"}
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,9 @@ def only_run(folder):
 
 
 def errors(run):
-    return {(trial.case, trial.seed): (trial.status, trial.rmse) for trial in run.trials}
+    return {
+        (trial.case, trial.seed): (trial.status, trial.metrics.get("rmse")) for trial in run.trials
+    }
 
 
 def test_backends_take_turns_in_shuffled_order():

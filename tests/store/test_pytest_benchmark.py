@@ -28,7 +28,7 @@ def test_its_own_files_are_judged_however_short_the_call(tmp_path):
     (tmp_path / "test_it.py").write_text("def test_sum(benchmark):\n    benchmark(sum, range(999))")
     python(tmp_path, "pytest", "--benchmark-json=it.json", "--benchmark-max-time=0.01")
     base = read(tmp_path / "it.json")
-    assert verdicts(compare_runs(base, base)) == {"train_s": "same"}
+    assert verdicts(compare_runs(base, base, ())) == {"train_s": "same"}
     (row,) = compare_runs(base, scaled(tmp_path / "it.json", 20)).rows
     assert (row.model, row.verdict, row.ratio) == ("test_sum", "worse", pytest.approx(20))
 

@@ -23,7 +23,7 @@ def written(folder, text, **options):
 def test_the_default_study():
     found = cases()
     assert len(found) == 21
-    rates = {c.dataset: c.network.learning_rate for c in found if c.model == "tanh-dropout"}
+    rates = {c.dataset: c.definition.learning_rate for c in found if c.model == "tanh-dropout"}
     assert rates == {"bike": 1e-2, "spend": 2e-4, "horsepower": 1e-2}
     scaling = {c.model: c.scaling.target for c in found if c.dataset == "bike"}
     assert scaling.pop("relu-100x3") == "minmax"
@@ -38,10 +38,10 @@ def test_sweeps_multiply_only_what_they_apply_to():
         "loop": "stock,compiled",
     }
     found = cases(dataset="bike", model="own,mean", backend="mxnet,sklearn", **sweep)
-    networks = [c for c in found if c.network]
+    networks = [c for c in found if c.definition.has_loops]
     assert len(networks) == 8
-    assert {c.network.hidden for c in networks} == {(4, 4, 4), (5, 5, 5)}
-    assert [c.rows for c in found if c.baseline] == [100, 200]
+    assert {c.definition.hidden for c in networks} == {(4, 4, 4), (5, 5, 5)}
+    assert [c.rows for c in found if c.model == "mean"] == [100, 200]
 
 
 def test_paths_are_relative_to_the_file_and_flags_override_it(tmp_path):
@@ -65,7 +65,7 @@ def test_paths_are_relative_to_the_file_and_flags_override_it(tmp_path):
     assert (Path(sales.file), sales.target) == (tmp_path / "in/sales.csv", "4")
     assert (study.run.repeats, sales.drop) == (9, ("id", "note"))
     (case,) = cases(path)
-    assert (case.backend, case.network.epochs, case.network.batch_size) == ("mine.py:Mine", 10, 7)
+    assert (case.backend, case.epochs, case.batch_size) == ("mine.py:Mine", 10, 7)
 
 
 @pytest.mark.parametrize(

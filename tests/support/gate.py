@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec.structs import replace as with_fields
 from support.runs import case, simulate
 
-from bench.store.records import Versions
+from bench.core.records import Versions
 
 ADAPTER = """{block}
 import time
@@ -61,7 +61,10 @@ def run(number, item=None, *, seeds=5, header=None, **fields):
     def exact(record):
         if getattr(record, "status", None) != "ok":
             return record
-        return with_fields(record, rmse=rmse * (1 + record.seed / 20), mae=rmse * 0.8)
+        return with_fields(
+            record,
+            metrics=record.metrics | {"rmse": rmse * (1 + record.seed / 20), "mae": rmse * 0.8},
+        )
 
     return replace(made, records=tuple(map(exact, made.records)))
 

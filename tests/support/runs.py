@@ -6,15 +6,17 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from backends.models import Baseline, Network
-from bench.core.profile import Column, Histogram, Profile, Target
+from backends.models import Estimator, Network
+from bench.core.case import Case
+from bench.core.profile import ColumnProfile, Histogram, Profile, Target
+from bench.core.records import FORMAT, Header, Machine, Predictions, Versions
+from bench.core.trial import Trial
 from bench.store import writer
-from bench.store.records import FORMAT, Case, Header, Machine, Predictions, Trial, Versions
-from bench.store.run import Run, read_run
+from bench.store.run import StoredRun, read_run
 
 BASELINES = {
-    "linear": Baseline(estimator="sklearn.linear_model.LinearRegression"),
-    "mean": Baseline(estimator="sklearn.dummy.DummyRegressor"),
+    "linear": Estimator(code="sklearn.linear_model.LinearRegression"),
+    "mean": Estimator(code="sklearn.dummy.DummyRegressor"),
 }
 
 
@@ -25,10 +27,10 @@ def machine(name="box"):
 def case(backend="torch", model="net", dataset="bike", *, batch_size=50, epochs=10, **fields):
     """A network's case, or a baseline's when the model is "linear" or "mean"."""
     if model in BASELINES:
-        fields = {"baseline": BASELINES[model], "loop": "stock", **fields}
+        fields = {"definition": BASELINES[model], "loop": "stock", **fields}
     else:
         network = Network(hidden=(100, 100, 100), batch_size=batch_size, epochs=epochs)
-        fields = {"network": network, "loop": "tuned", **fields}
+        fields = {"definition": network, "loop": "tuned", **fields}
     checksum = f"sum-{dataset}-{fields.get('rows')}"
     fields = {"device": "cpu", "threads": 1, "checksum": checksum, **fields}
     return Case(dataset=dataset, model=model, backend=backend, **fields)
@@ -39,7 +41,9 @@ def profile(dataset, checksum, **fields):
     target = Target(
         name="y", mean=1000, std=200, quantiles=(0, 600, 1000, 1400, 2000), histogram=histogram
     )
-    columns = (Column(name="x", kind="number", missing=0, features=35, treatment="standardised"),)
+    columns = (
+        ColumnProfile(name="x", kind="number", missing=0, features=35, treatment="standardised"),
+    )
     fields = {"target": target, "columns": columns, "n_rows": 731, "n_dropped": 0, **fields}
     return Profile(dataset=dataset, checksum=checksum, n_features=35, **fields)
 
@@ -81,12 +85,12 @@ def simulate(entries, *, seeds=5, noise=0.01, rng=0, version="1.0", caveat="", *
             )
             if trial.status == "ok" and index not in predictions:
                 true = random.normal(1000, 200, trial.n_test)
-                guess = true + random.normal(0, trial.rmse, trial.n_test)
+                guess = true + random.normal(0, trial.metrics["rmse"], trial.n_test)
                 predictions[index] = Predictions(
                     case=index, seed=seed, true=(*true.tolist(),), predicted=(*guess.tolist(),)
                 )
     records = (*profiles.values(), *versions.values(), *trials, *predictions.values())
-    return Run(Path(f"{head.id}.jsonl"), head, records)
+    return StoredRun(Path(f"{head.id}.jsonl"), head, records)
 
 
 def _trial(item, values, noise, random, first):
@@ -100,28 +104,34 @@ def _trial(item, values, noise, random, first):
     rmse = values.pop("rmse", 200.0 if item.model == "mean" else 100.0)
     mae = jitter(values.pop("mae", 0.8 * rmse)) * split
     train_s = jitter(values.pop("train_s", 1.0))
-    epochs = range(item.network.epochs if item.network else 0)
+    epochs = range(item.epochs or 0)
     measured = {
         "status": "ok",
-        "n_train": 467 if item.network else 584,
-        "n_validation": 117 if item.network else 0,
+        "n_train": 467 if item.epochs else 584,
+        "n_validation": 117 if item.epochs else 0,
         "n_test": 147,
         "n_features": 35,
         "setup_s": 0.5 if first else None,
         "train_s": train_s,
         "train_cpu_s": train_s,
-        "calibration_s": 0.01,
-        "calibration_cpu_s": 0.01,
+        "epochs_trained": item.epochs,
+        "rows_trained": 467 * item.epochs if item.epochs else 584,
+        "parameters": item.definition.parameters(35) if item.definition.takes_weights else None,
         "predict_s": 1e-3,
         "predict_latency_s": 1e-4,
         "peak_rss_mb": 300.0,
         "rmse": jitter(rmse) * split,
         "mae": mae,
         "r2": 1 - (rmse / 200) ** 2,
+        "epoch_s": tuple(train_s / len(epochs) for _ in epochs),
         "losses": tuple(jitter(1 / (e + 1)) for e in epochs),
         "validation_losses": tuple(jitter(0.2 + 1 / (e + 1)) for e in epochs),
     }
-    return Trial(**{**measured, **values})
+    fields = measured | values
+    metrics = {
+        name: fields.pop(name) for name in list(fields) if name not in Trial.__struct_fields__
+    }
+    return Trial(**fields, metrics={k: v for k, v in metrics.items() if v is not None})
 
 
 def default_run(**options):
@@ -141,8 +151,4 @@ def with_header(run, **fields):
 
 def store(run, results):
     """Write a run into a results folder, and read it back."""
-    path = writer.create(run.header, results)
-    with writer.appending(path) as append:
-        for record in run.records:
-            append(record)
-    return read_run(path)
+    return read_run(writer.write(run, results))

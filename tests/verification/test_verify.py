@@ -13,6 +13,8 @@ from bench.verification.agreement import STRESS_NETWORKS
 from bench.verification.reference import Reference
 from bench.verification.verify import verify
 
+pytestmark = pytest.mark.frameworks
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -42,7 +44,9 @@ def test_every_loop_agrees_with_the_reference(backend, loop):
 @pytest.fixture(scope="module")
 def planted():
     torch = parse_backend("torch")
-    python = "" if environments.is_here(torch) else f"@{environments.build(torch, 'cpu', SILENT)}"
+    python = (
+        "" if not environments.lacking(torch) else f"@{environments.build(torch, 'cpu', SILENT)}"
+    )
     return lambda name: f"{ROOT}/tests/support/planted.py:{name}{python}"
 
 

@@ -1,58 +1,35 @@
-"""`bisect`: find the release that made a case worse."""
+"""`bisect`: find the release or commit that made a case worse."""
 
 import argparse
-from collections.abc import Collection
 
 from bench.cli import options
-from bench.cli.gate_options import add_live, add_verdicts
+from bench.cli.gate_options import add_kept_trials, add_live, add_verdicts, gate
 from bench.core.errors import BenchError
+from bench.output.console import emit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("subject", metavar="BACKEND", help="NAME or FILE.py:CLASS, without a version")
-    add("good", metavar="GOOD", help="a release that is good")
-    add("bad", metavar="BAD", help="a release that is worse")
+    add("subject", nargs="?", metavar="BACKEND", help="NAME or FILE.py:CLASS, without a version")
+    add("good", nargs="?", metavar="GOOD", help="a release that is good")
+    add("bad", nargs="?", metavar="BAD", help="a release that is worse")
     add("--versions", **options.listed(), help="the releases to try; default: all that pip finds")
-    add_verdicts(parser)
-    add_live(parser)
+    add_verdicts(parser, "0.03")
+    add_kept_trials(parser)
+    add_live(parser, "in place of releases: search the commits from this good one to HEAD")
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.cli.console import emit
-    from bench.cli.progress import display
-    from bench.gate.ab import measure_live
-    from bench.gate.bisect import bisect
-    from bench.gate.judgement import CaseKey, Judgement
-    from bench.gate.releases import between, published
     from bench.output.bisection import bisection
     from bench.study.backend import parse_backend
-    from bench.study.load import load_study
 
-    backend = parse_backend(args.subject)
-    if backend.python or "==" in backend.label:
-        raise BenchError(f"Name {backend.label} without a version or interpreter, as in `jax`.")
-    base = f"{args.subject}=={args.good}"
-    parse_backend(base)  # refuses an adapter that has no package to pin
-    study = load_study(args.study, **options.flags(args))
-    releases = between(args.good, args.bad, args.versions or published(backend.package))
-    with display() as progress:
-
-        def measure(version: str, only: Collection[CaseKey] | None) -> Judgement:
-            progress.update(task := f"Trying {backend.package} {version}", 0)
-            try:
-                return measure_live(
-                    study,
-                    base,
-                    f"{args.subject}=={version}",
-                    only=only,
-                    max_s=args.max_seconds,
-                    results=args.results,
-                    progress=progress,
-                )
-            finally:
-                progress.update(task, 1)
-
-        found = bisect(releases, measure)
-    emit(bisection(backend.package, found), args.format)
+    if args.subject if args.base else not args.bad or args.backend:
+        raise BenchError("`bisect` takes BACKEND GOOD BAD, or --base GOOD with the flags of `run`.")
+    with gate(args, keep_trials=bool(args.results)) as live:
+        if args.base:
+            package, found = None, live.bisect_commits(args.base)
+        else:
+            package = parse_backend(args.subject).package
+            found = live.bisect_releases(args.subject, args.good, args.bad, args.versions or ())
+    emit(bisection(package, found), args.format)
     return int(found.first_bad is not None or (args.strict and found.steps[0].result == "skipped"))

@@ -1,11 +1,12 @@
 """`compare`: judge one stored run against another."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from bench.cli import options
 from bench.cli.gate_options import add_verdicts
-from bench.study.limits import Limit
+from bench.core.limits import Limit, with_threshold
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +15,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("new", metavar="NEW", help="the run to judge")
     add("--study", type=Path, metavar="STUDY.toml", help="its limits replace those stored in NEW")
     options.add_results(parser)
-    add_verdicts(parser)
+    add_verdicts(parser, "0.1")
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.cli.console import emit, warn
     from bench.gate.compare import compare_runs, open_run
+    from bench.output.console import emit, warn
     from bench.output.verdicts import verdicts
 
     limits: tuple[Limit, ...] = ()
@@ -30,6 +31,7 @@ def execute(args: argparse.Namespace) -> int:
     base, new = (open_run(reference, args.results) for reference in (args.base, args.new))
     if base.path.samefile(new.path):
         warn(f"{args.base} and {args.new} are the same run.")
-    judgement = compare_runs(base, new, limits, strict=args.strict)
+    limits = with_threshold(limits or new.header.limits, args.threshold)
+    judgement = replace(compare_runs(base, new, limits), strict=args.strict)
     emit(verdicts(judgement), args.format)
     return int(judgement.finding)

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from bench.cli.console import emit, warn
 from bench.cli.data_options import add_data
 from bench.cli.options import add_format, flags
 from bench.core.errors import BenchError
+from bench.output.console import emit, warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def execute(args: argparse.Namespace) -> int:
     from bench.output.description import description
     from bench.preparing.profile import profile
     from bench.preparing.table import load
-    from bench.study.catalog import built_in_datasets, datasets_of
+    from bench.study.catalog import built_in, datasets_of
     from bench.study.load import load_study
 
     given = flags(args)
@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> int:
     elif args.name:
         given["dataset"] = [args.name, *given.get("dataset", ())]
     if not (args.study or args.data or "dataset" in given):
-        known = ", ".join(built_in_datasets())
+        known = ", ".join(built_in().datasets)
         raise BenchError(f"Name a dataset ({known}), or pass --data FILE --target COLUMN.")
     datasets = datasets_of(load_study(args.study, **given))
     if len(datasets) > 1:

@@ -1,7 +1,7 @@
 import argparse
 
 from bench.cli import options
-from bench.cli.console import emit
+from bench.output.console import emit
 from bench.output.document import Document, Section
 
 
@@ -16,7 +16,7 @@ def execute(args: argparse.Namespace) -> int:
     from bench.running.machine import this_machine
     from bench.study.backend import built_in_backends, parse_backends
 
-    found = diagnose(parse_backends(args.backend or built_in_backends()).values())
+    found = diagnose(parse_backends(args.backend or built_in_backends()))
     machine, cache = this_machine(), cache_dir()
     section = Section(
         title=machine.name,

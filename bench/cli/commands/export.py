@@ -16,7 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.analysis.labels import counted
+    from bench.core.labels import counted
+    from bench.output.console import say
     from bench.output.files import save
     from bench.output.tracking import export
     from bench.store.folder import find_run
@@ -30,8 +31,8 @@ def execute(args: argparse.Namespace) -> int:
     run = read_run(find_run(args.run, args.results))
     if args.pytest_benchmark:
         save(args.pytest_benchmark, to_json(run), ".json")
-        print(f"Wrote {args.pytest_benchmark}")
+        say(f"Wrote {args.pytest_benchmark}")
     if args.mlflow:
         done = export(run, args.mlflow, args.experiment)
-        print(f"Sent {counted(done.sent, 'row')} to MLflow; {done.unchanged:,} already there.")
+        say(f"Sent {counted(done.sent, 'row')} to MLflow; {done.unchanged:,} already there.")
     return 0

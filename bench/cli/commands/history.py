@@ -4,15 +4,16 @@ import argparse
 import gc
 
 from bench.cli import options
+from bench.core.case import SELECTORS
 from bench.core.errors import BenchError, suggest
-from bench.study.limits import SELECTORS
+from bench.core.metrics import TRACKED
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--metric",
-        choices=("train_s", "predict_latency_s", "peak_rss_mb", "rmse"),
+        choices=TRACKED,
         default="train_s",
         help="the one to draw; default: train_s",
     )
@@ -34,15 +35,18 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _execute(args: argparse.Namespace) -> int:
-    from bench.analysis.changes import names_of
-    from bench.analysis.history import read_folder, timelines
-    from bench.cli.console import emit, warn
+    from bench.analysis.history import timelines
+    from bench.output.console import emit, warn
     from bench.output.history import history
+    from bench.store.folder import read_folder
 
     runs, problems = read_folder(args.results)
     for problem in problems:
         warn(problem)
-    chosen = [(t, names_of(t.case) | {"machine": {t.machine}}) for t in timelines(runs)]
+    chosen = [
+        (t, {n: t.case.picked_by(n) for n in SELECTORS} | {"machine": {t.machine}})
+        for t in timelines(runs)
+    ]
     wanted = {name: getattr(args, name) for name in SELECTORS}
     for name, values in (wanted | {"machine": args.machine and [args.machine]}).items():
         if values and chosen:

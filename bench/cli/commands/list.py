@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from bench.cli import options
-from bench.cli.console import emit, warn
+from bench.output.console import emit, warn
 from bench.output.inventory import inventory
 from bench.store.folder import list_runs
 from bench.study.load import load_study

@@ -21,11 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.analysis.history import read_folder
-    from bench.cli.console import warn
+    from bench.output.console import say, warn
     from bench.output.html import write_figures, write_page
     from bench.output.report import report
-    from bench.store.folder import find_run
+    from bench.store.folder import find_run, read_folder
     from bench.store.run import read_run
 
     run = read_run(find_run(args.run, args.results))
@@ -34,8 +33,8 @@ def execute(args: argparse.Namespace) -> int:
         warn(f"{problem} It is left out of the history.")
     page = report(run, others)
     write_page(page, args.output)
-    print(f"Wrote {args.output}")
+    say(f"Wrote {args.output}")
     if args.figures:
         write_figures(page, args.figures, args.figure_format)
-        print(f"Wrote the figures to {args.figures}")
+        say(f"Wrote the figures to {args.figures}")
     return 0

@@ -1,13 +1,12 @@
+"""`run`: train every case, store the run and print the comparison."""
+
 import argparse
 import shlex
-import sys
 from pathlib import Path
 
 from bench.cli import options
 from bench.cli.commands.show import add_extra
-from bench.cli.console import emit, warn
-from bench.cli.data_options import add_data
-from bench.store.privacy import portable
+from bench.output.console import emit, tell, warn
 from bench.study.study import Study
 
 
@@ -19,8 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--machine", metavar="NAME", help="what to call this machine; default: its hardware")
     options.add_format(parser)
     add_extra(parser)
-    options.add_cases(parser)
-    add_data(parser)
+    options.add_study(parser)
     add = parser.add_argument_group("long runs").add_argument
     add("--dry-run", action="store_true", help="list the cases, and train nothing")
     add("--resume", metavar="RUN", help="finish an interrupted run, and retry its failed trials")
@@ -28,45 +26,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 
-def command_line(args: argparse.Namespace) -> str:
-    """The command as it is stored."""
-    argv = list(args.argv)
-    if address := getattr(args, "scheduler", None):
-        argv = [argument.replace(address, "ADDRESS") for argument in argv]
-    return shlex.join(["python", "-m", "bench", *map(portable, argv)])
-
-
-def _warn_of_idle_backends(study: Study) -> None:
+def _warn_of_what_is_idle(study: Study) -> None:
     from bench.study.cases import backends_of, cases_of
 
     backends = backends_of(study)
-    used = {case.backend for case in cases_of(study, backends)}
-    for label, backend in backends.items():
-        if study.run.backend and label not in used:
-            can = backend.abilities
-            warn(f"{label} has no case: it trains {can.trains}, in loops {', '.join(can.loops)}.")
+    cases = cases_of(study, backends)
+    for label in backends.keys() - {case.backend for case in cases} if study.run.backend else ():
+        warn(f"{label} has no case: it {backends[label].abilities.in_words}.")
+    for name in {*(study.run.model or study.models)} & study.models.keys() - {
+        case.model for case in cases
+    }:
+        warn(f"{name} has no case: no chosen backend trains it in a chosen loop.")
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.cli.progress import display
     from bench.output.cases import case_list
     from bench.store.folder import find_run
     from bench.store.run import read_header
     from bench.study.load import load_study, with_flags
 
-    flags, resume, jobs, machine = options.flags(args), None, args.jobs, args.machine
-    if args.resume:
-        resume = find_run(args.resume, args.results)
-        header = read_header(resume)
-        if jobs is None and not args.scheduler:
-            jobs = header.jobs
+    flags = options.flags(args)
+    resume = find_run(args.resume, args.results) if args.resume else None
     if resume and not args.study and flags.keys() <= {"timeout"}:
         from bench.running.resume import stored_study
 
-        study = with_flags(stored_study(header), **flags)
+        study = with_flags(stored_study(read_header(resume)), **flags)
     else:
         study = load_study(args.study, **flags)
-    _warn_of_idle_backends(study)
+    _warn_of_what_is_idle(study)
     if args.dry_run:
         emit(case_list(study), args.format)
         return 0
@@ -75,30 +62,19 @@ def execute(args: argparse.Namespace) -> int:
     from bench.running.runner import Interrupted, run_study
 
     try:
-        with display() as progress:
-            run = run_study(
-                study,
-                results=args.results,
-                name=args.name,
-                machine=machine,
-                command=command_line(args),
-                resume=resume,
-                jobs=1 if jobs is None else jobs,
-                scheduler=args.scheduler,
-                progress=progress,
-            )
+        with options.context(args) as context:
+            run = run_study(study, context, resume=resume, jobs=args.jobs, scheduler=args.scheduler)
     except Interrupted as interrupted:
         run = interrupted.run
         if run.trials:
             emit(comparison(run, extra=args.extra), args.format)
         again = args.argv if args.resume else [*args.argv, "--resume", run.header.id]
         total = len(run.header.cases) * len(run.header.seeds)
-        print(
-            f"\nInterrupted with {len(run.trials)} of {total} trials stored. To finish:\n"
-            f"  python -m bench {shlex.join(again)}",
-            file=sys.stderr,
-        )
+        stored = f"Interrupted with {len(run.trials)} of {total} trials stored. To finish:"
+        tell("", stored, f"  python -m bench {shlex.join(again)}")
         raise
-    emit(comparison(run, extra=args.extra), args.format)
-    print(f"Stored as {run.path}", file=sys.stderr)
+    try:
+        emit(comparison(run, extra=args.extra), args.format)
+    finally:
+        tell(f"Stored as {run.path}")
     return 0 if run.ok else 1

@@ -38,8 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from bench.analysis.summary import results_of
-    from bench.cli.console import emit
     from bench.output.comparison import comparison
+    from bench.output.console import emit
     from bench.output.network import networks
     from bench.store.folder import find_run
     from bench.store.run import read_run

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.cli import options
-from bench.cli.console import emit
+from bench.output.console import emit, warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.cli.progress import display
     from bench.output.checks import check_table
+    from bench.output.progress import display
     from bench.study.load import load_study
     from bench.verification.verify import verify
 
     study = load_study(args.study, **options.flags(args))
     if not args.study:
-        loops = study.run.loop if args.loop else ("stock", "tuned", "compiled")
+        loops = study.run.loop or ("stock", "tuned", "compiled")
         study = replace(
             study, run=replace(study.run, loop=loops, model=study.run.model or ("all",))
         )
@@ -34,4 +34,8 @@ def execute(args: argparse.Namespace) -> int:
         checks = verify(study, progress)
     emit(check_table(checks), args.format)
     excused = () if study.run.backend else ("unavailable",)
+    networks = [check for check in checks if check.is_network]
+    if not any(check.status == "ok" for check in networks or checks):
+        warn(f"No {'network' if networks else 'model'} was verified.")
+        return 1
     return int(any(not check.ok and check.status not in excused for check in checks))

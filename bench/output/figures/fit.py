@@ -7,17 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from backends.models import Network
 from bench.analysis.summary import Result
+from bench.core.records import Predictions
 from bench.output.figures import canvas
 from bench.output.figures.canvas import INK, MUTED, NEUTRAL, Figure, Looks, short
 from bench.output.network import Architecture
-from bench.store.records import Predictions
 
 
 def losses(rivals: Sequence[Result], subject: str, looks: Looks) -> Iterator[Figure]:
     """For backends that did the same work."""
-    row, network = rivals[0].row, rivals[0].case.network
-    if not (network and rivals[0].curve("losses")):
+    row, model = rivals[0].row, rivals[0].case.definition
+    if not rivals[0].curve("losses"):
         return
 
     def draw(axes: Axes) -> None:
@@ -40,7 +41,9 @@ def losses(rivals: Sequence[Result], subject: str, looks: Looks) -> Iterator[Fig
                 entries.setdefault(result.row.backend, line)
                 kinds[kind] = Line2D([], [], color=MUTED, ls=dash, lw=1.2)
         canvas.linear(axes.xaxis, "epoch", whole=True)
-        canvas.scaled(axes.yaxis, f"{network.loss} error", everything)
+        canvas.scaled(
+            axes.yaxis, f"{model.loss} error" if isinstance(model, Network) else "loss", everything
+        )
         canvas.legend(axes, {**entries, **kinds})
 
     scaling = {"standard": "the standardised target", "minmax": "the target scaled to 0–1"}

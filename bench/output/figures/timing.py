@@ -9,23 +9,24 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from bench.analysis import numbers
 from bench.analysis.history import Timeline
-from bench.analysis.labels import describe, varying
 from bench.analysis.speed import ranked
-from bench.analysis.summary import Result, grouped
-from bench.analysis.sweeps import AXES, Crossover, Sweep
+from bench.analysis.summary import Result
+from bench.analysis.sweeps import Crossover, Sweep
+from bench.core.case import SWEPT
+from bench.core.labels import describe, grouped, varying
+from bench.core.metrics import METRICS
+from bench.output import numbers
 from bench.output.figures import canvas
 from bench.output.figures.canvas import INK, Figure, Looks, short
 
 _DASHES = ("-", "--", ":", "-.")
-UNITS = {
-    "train_s": "training time (s)",
-    "setup_s": "set-up time (s)",
-    "predict_latency_s": "one-row latency (s)",
-    "peak_rss_mb": "peak memory (MB)",
-    "rmse": "RMSE (target's units)",
-}
+
+
+def _axis_title(name: str) -> str:
+    metric = METRICS[name]
+    unit = "target's units" if metric.unit == "error" else metric.unit
+    return f"{metric.label}{' time' * (name in ('train_s', 'setup_s'))} ({unit})"
 
 
 def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) -> Figure:
@@ -53,7 +54,7 @@ def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) 
         axes.set_yticks(list(names), list(names.values()))
         axes.set(xlim=(0, 1.04 * max(ends) or 1), ylim=(y - 0.6, -0.6))
         axes.grid(axis="y", visible=False)
-        canvas.linear(axes.xaxis, UNITS[field])
+        canvas.linear(axes.xaxis, _axis_title(field))
 
     caption = {
         "train_s": "One training. The bar is the median, and each dot a seed.",
@@ -73,7 +74,7 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
             axes.plot(
                 x, y, shapes[row.model], color=colors[row.backend], ms=6, mec="white", mew=0.5
             )
-        canvas.scaled(axes.xaxis, UNITS["train_s"], (x for x, _ in points))
+        canvas.scaled(axes.xaxis, _axis_title("train_s"), (x for x, _ in points))
         canvas.scaled(axes.yaxis, f"RMSE (units of {short(target)})", (y for _, y in points))
         axes.margins(0.1)
         models = {m: Line2D([], [], marker=s, mfc="none", c=INK, ls="") for m, s in shapes.items()}
@@ -113,12 +114,12 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
         axes.set_xscale("log")
         axes.set_xticks(sweep.values, [canvas.tick(value) for value in sweep.values])
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xlabel(f"{AXES[sweep.axis]}, log scale")
+        axes.set_xlabel(f"{SWEPT[sweep.axis]}, log scale")
         canvas.logarithmic(axes.yaxis, "training rows/s", everything)
         canvas.legend(axes, entries)
 
     return Figure(
-        title=f"{sweep.dataset}: throughput by {AXES[sweep.axis]}",
+        title=f"{sweep.dataset}: throughput by {SWEPT[sweep.axis]}",
         caption=f"{sweep.subject}. Higher is better; whiskers span the seeds.",
         draw=draw,
     )
@@ -167,7 +168,7 @@ def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:
         axes.set_xticks(ticks, [runs[at][0][:10] for at in ticks])
         axes.set_xlabel(f"{len(runs):,} runs, oldest first")
         values = [point.value for line in timelines for point in line.points]
-        canvas.scaled(axes.yaxis, UNITS[first.metric], values)
+        canvas.scaled(axes.yaxis, _axis_title(first.metric), values)
         if axes.get_yscale() == "linear":
             axes.set_ylim(0, 1.1 * max(values))
         canvas.legend(axes, entries)
@@ -175,7 +176,7 @@ def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:
     loop = describe(first.case, [] if "loop" in names else ["loop"])
     return Figure(
         title=f"{first.case.dataset}, {first.case.model}: history",
-        caption=f"{UNITS[first.metric]}, {loop + ', ' if loop else ''}on {first.machine}.",
+        caption=f"{_axis_title(first.metric)}, {loop + ', ' if loop else ''}on {first.machine}.",
         draw=draw,
         height=2.3,
     )

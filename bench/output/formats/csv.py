@@ -6,8 +6,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from bench.output.document import Document
 from bench.output.text import printable
 
@@ -15,8 +13,7 @@ _FORMULA = ("=", "+", "-", "@")
 
 
 def render(document: Document) -> str:
-    plain = msgspec.json.decode(msgspec.json.encode(document.data[document.records]))
-    records = [dict(_cells(record)) for record in plain]
+    records = [dict(_cells(record)) for record in document.plain_data()[document.records]]
     names = list(dict.fromkeys(name for record in records for name in record))
     text = io.StringIO()
     writer = csv.DictWriter(text, names, lineterminator="\n")

@@ -1,0 +1,89 @@
+"""Everything that a coordinator and a worker say to each other."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from backends.frames import Frame
+from backends.models import Model
+from backends.protocol import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartUp:
+    """The first message. The answer is `Ready` or `Failure`."""
+
+    adapter_file: str
+    adapter_class: str
+    loop: str
+    device: str  # "cpu" or "gpu"
+    threads: int
+    scratch: str  # the worker deletes this folder as it ends
+    packages: tuple[str, ...] = ()  # to report even if nothing imports them
+    search_path: tuple[str, ...] = ()  # where the user's modules are looked for first
+    objects: dict[str, bytes] = field(default_factory=dict)  # pickled, by the code that names them
+    models: tuple[Model, ...] = ()  # whose code to import, off the clock
+    leave_no_files: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train:
+    """One trial. The answer is any number of `Pause`, then `Trained` or `Failure`."""
+
+    case: int | str  # the regressor is kept for as long as this stays the same
+    model: Model
+    seed: int
+    x_fit: Array | Frame  # the training rows, then the validation rows
+    y_fit: Array
+    n_train: int
+    x_test: Array | Frame
+    shuffle: bool = True
+    weights: tuple[Array, ...] | None = None  # in place of those that the seed gives
+    orders: Array | None = None  # likewise
+    shares_core: bool = False  # with another worker: times leave out the wait for it
+    stop_after: int | None = None  # epochs; nothing is predicted then
+    profile: bool = False
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Sent while the clock is stopped. The worker goes on when it gets the same message back."""
+
+    stage: Literal["starting", "training", "finished"]
+    epochs: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    """What a worker has imported so far."""
+
+    packages: dict[str, str]  # the version of each distribution, and of "python"
+    files: dict[str, str]  # a checksum of each module that no distribution installed, by its path
+    entry_files: tuple[str, ...] = ()  # where the models' code was found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ready:
+    loaded: Loaded
+    overridden: dict[str, str]  # the user's environment variables that the adapter set anew
+    epsilon_before_correction: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    metrics: dict[str, float]
+    n_train: int
+    n_validation: int
+    n_features: int
+    epoch_s: tuple[float, ...] = ()
+    losses: tuple[float, ...] = ()
+    validation_losses: tuple[float, ...] = ()
+    predicted: Array | None = None
+    profile: dict[str, float] = field(default_factory=dict)  # seconds in each function itself
+    loaded: Loaded | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: Literal["diverged", "failed", "timeout", "unavailable"]
+    reason: str
+    cpu_build: bool = False  # a GPU was asked for, and another build of the framework may have it

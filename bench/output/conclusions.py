@@ -1,0 +1,239 @@
+"""What one dataset's results show, in plain words."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from bench.analysis import accuracy, sweeps
+from bench.analysis.speed import SPEED_MARGIN, leader, pace, payback, ranked, speed_up
+from bench.analysis.summary import ERROR_MARGIN, MEAN, Result, alike, varying
+from bench.analysis.sweeps import Sweep
+from bench.core.case import AXES
+from bench.core.labels import counted, grouped, listing, phrase
+from bench.output import numbers
+from bench.stats.intervals import Interval
+from bench.stats.verdict import two_sided
+
+_SAME_TRAINING = (*(name for name, axis in AXES.items() if not axis.changes_errors), "machine")
+_VERBS = {"better": "beats", "worse": "loses to", "same": "equals"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conclusion:
+    dataset: str
+    subject: str  # the model, its loop and whatever else was held
+    topic: Literal["speed", "sweep", "accuracy", "baselines", "advice"]
+    text: str
+    # None where the seeds show none. For `speed` and `accuracy` a backend, else a model.
+    winner: str | None = None
+
+
+def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
+    differing = varying(results)
+    swept = sweeps.sweeps(results)
+    found = [
+        Conclusion(dataset=s.dataset, subject=s.subject, topic="sweep", text=sweep_sentences(s))
+        for s in swept
+    ]
+    on_a_curve = {id(r) for s in swept for curve in s.curves for r in curve.points.values()}
+    names = tuple(dict.fromkeys(("model", "loop", *differing)))
+    for model in grouped((r for r in results if r.ok), lambda r: r.row.model).values():
+        contests = [rivals for rivals in alike(model, "backend") if len(rivals) > 1]
+        if model[0].case.definition.takes_weights or len({r.row.loop for r in model}) == 1:
+            found += [_speed(same, names) for same in contests if id(same[0]) not in on_a_curve]
+        found += _accuracy(contests, names)
+        if model[0].is_network and not model[0].case.definition.takes_weights:
+            found += (
+                _advice(ways, differing)
+                for ways in alike(model, "backend", "loop")
+                if len(ways) > 1
+            )
+        if not model[0].is_baseline:
+            found += _baselines(model, results, differing)
+    return tuple(found)
+
+
+def loops_of(results: Sequence[Result]) -> str:
+    loops = dict.fromkeys(result.row.loop for result in results if result.ok and result.is_network)
+    return f"{listing(loops)} loop{'s' * (len(loops) > 1)}" if loops else "baselines"
+
+
+def _subject(results: Sequence[Result]) -> str:
+    """A model with all its loops: "wide, stock and tuned loops"."""
+    first = results[0]
+    return f"{first.row.model}, {loops_of(results)}" if first.is_network else first.row.model
+
+
+def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
+    best, *others = ranked(rivals)
+    name = best.row.backend
+    equal, unsure = [], []
+    slower: list[str] = []
+    for other in others:
+        rival, interval = other.row.backend, speed_up(best, other)
+        if interval is None:
+            unsure.append(f"{rival} (no seed in common)")
+        elif not interval.bounded:
+            unsure.append(f"{rival} ({numbers.times(interval.ratio)} the time, on one seed)")
+        elif pace(other, best) == "worse":
+            slower.append(f"{rival} {'' if slower else 'takes '}{numbers.between(interval)}")
+        elif pace(other, best) == "same":
+            equal.append(rival)
+        else:
+            unsure.append(f"{rival} ({numbers.between(interval)} the time)")
+    clauses = []
+    if unsure:
+        clauses.append(f"Cannot tell whether {name} is faster than {listing(unsure, 'or')}")
+    if equal:
+        clauses.append(f"{listing([name, *equal])} are equally fast to within {SPEED_MARGIN:.0%}")
+    if slower and clauses:
+        clauses.append(f"{listing(slower)} as long as {name}")
+    elif slower:
+        clauses.append(f"{name} is fastest; {listing(slower)} as long")
+    return Conclusion(
+        dataset=best.row.dataset,
+        subject=best.name(names),
+        topic="speed",
+        text=f"{'; '.join(clauses)}.",
+        winner=name if leader(rivals) else None,
+    )
+
+
+def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
+    """The fastest way to train the user's own network, against the way that they write it."""
+    best, runner_up, *_ = ranked(ways)
+    usual = next((way for way in ways if way.row.loop == "stock"), None)  # of the first backend
+    row = best.row
+    text = f"The fastest way to train it is {row.backend} with the {row.loop} loop"
+    if usual and usual is not best and (gain := speed_up(best, usual)):
+        spread = f" ({numbers.between(gain)})" * gain.bounded
+        text += (
+            f", {numbers.times(gain.ratio)} sooner{spread} than {usual.row.backend}'s stock loop"
+        )
+    text += "."
+    if pace(best, runner_up) != "better":
+        rival = f"{runner_up.row.backend} with the {runner_up.row.loop} loop"
+        text += f" These seeds cannot tell it from {rival}."
+    if usual and (trainings := payback(best, usual)) is not None and trainings < math.inf:
+        epochs = math.ceil(trainings * (row.epochs_trained or 1))
+        paid = (
+            f"has paid after {counted(epochs, 'epoch')}" if epochs else "is no longer than stock's"
+        )
+        text += f" Its set-up of {numbers.duration(row.setup_s)} {paid}."
+    if row.loop != "stock" and ":" not in row.backend:
+        backend = row.backend.partition("==")[0].partition("@")[0]
+        text += f" To use it: python -m bench recipe --backend {backend} --loop {row.loop}"
+    held = (name for name in differing if name not in ("backend", "loop"))
+    return Conclusion(
+        dataset=row.dataset,
+        subject=best.name(("model", *held)),
+        topic="advice",
+        text=text,
+        winner=row.backend if leader(ways) else None,
+    )
+
+
+def _accuracy(contests: Sequence[Sequence[Result]], names: Sequence[str]) -> Iterator[Conclusion]:
+    """Each contest that shows a gap, or else one sentence for them all."""
+    # Errors are pooled over machines, so each machine would repeat the same contest.
+    distinct = {tuple(result.index for result in rivals): rivals for rivals in contests}.values()
+    measured = [(rivals, list(accuracy.gaps(rivals))) for rivals in distinct]
+    showing = [(rivals, gaps) for rivals, gaps in measured if any(gap.clear for gap in gaps)]
+    for rivals, gaps in showing:
+        clauses = []
+        for metric, same in grouped(gaps, lambda gap: gap.metric.upper()).items():
+            clear = sorted((gap for gap in same if gap.clear), key=lambda gap: -gap.interval.low)
+            clauses += [
+                f"{metric} is higher in {backend} than in {widest.other.row.backend} "
+                f"({numbers.change(widest.interval)})"
+                for backend, (widest, *_) in grouped(clear, lambda g: g.one.row.backend).items()
+            ] or [f"{metric} shows no clear gap"]
+        yield Conclusion(
+            dataset=rivals[0].row.dataset,
+            subject=rivals[0].name(name for name in names if name != "machine"),
+            topic="accuracy",
+            text=f"{'; '.join(clauses)}.",
+            winner=next(gap.other.row.backend for gap in gaps if gap.clear),
+        )
+    bounds = [gap.interval.high - 1 for _, gaps in measured for gap in gaps]
+    if showing or not bounds:
+        return
+    text = "Cannot tell the backends apart in RMSE or MAE"
+    if max(bounds) <= ERROR_MARGIN:
+        text = f"The backends' RMSE and MAE agree within {ERROR_MARGIN:.0%}"
+    elif max(bounds) < 1:
+        text += f" (any gap is under {math.ceil(100 * max(bounds))}%)"
+    results = [result for rivals in contests for result in rivals]
+    yield Conclusion(
+        dataset=results[0].row.dataset, subject=_subject(results), topic="accuracy", text=f"{text}."
+    )
+
+
+def _baselines(
+    model: Sequence[Result], results: Sequence[Result], differing: Sequence[str]
+) -> Iterator[Conclusion]:
+    """For each number of rows, the model's best variant against every baseline."""
+    for rows, sized in grouped(model, lambda result: result.row.rows).items():
+        fitted = (r for r in results if r.ok and r.is_baseline and r.row.rows == rows)
+        baselines = grouped(fitted, lambda result: result.row.model)
+        if not baselines:
+            continue
+        variants = [accuracy.sound(same) for same in alike(sized, *_SAME_TRAINING)]
+        best = min(variants, key=lambda v: statistics.fmean(accuracy.pooled(v, "rmse").values()))
+        ratios = {name: accuracy.against(best, baseline) for name, baseline in baselines.items()}
+        clauses = [_verdict(name, ratio) for name, ratio in ratios.items() if ratio]
+        text = "; it ".join(clauses) or "cannot be told from the baselines on one seed"
+        held = best[0].name(name for name in differing if name not in _SAME_TRAINING)
+        subject = _subject(sized) + f", {held}" * bool(held)
+        rmse = {name: ratio["rmse"] for name, ratio in ratios.items() if ratio}
+        winners = [name for name, ratio in rmse.items() if _verb(ratio) == "loses to"]
+        if rmse and all(_verb(ratio) == "beats" for ratio in rmse.values()):
+            winners = [best[0].row.model]
+        yield Conclusion(
+            dataset=best[0].row.dataset,
+            subject=subject + " (its lowest RMSE)" * (len(variants) > 1),
+            topic="baselines",
+            text=f"The {'network' if best[0].is_network else 'model'} {text}.",
+            winner=max(winners, key=lambda n: rmse[n].ratio if n in rmse else 0, default=None),
+        )
+
+
+def _verdict(baseline: str, ratios: dict[str, Interval]) -> str:
+    by_verb = grouped(ratios, lambda metric: _verb(ratios[metric]))
+    if baseline == MEAN and list(by_verb) == ["beats"]:
+        return f"beats {MEAN}"
+    return ", but ".join(
+        f"{verb} {baseline} in "
+        + listing(f"{metric.upper()} ({numbers.change(ratios[metric])})" for metric in metrics)
+        for verb, metrics in by_verb.items()
+    )
+
+
+def _verb(ratio: Interval) -> str:
+    return _VERBS.get(two_sided(ratio, ERROR_MARGIN), "cannot be told from")
+
+
+def sweep_sentences(sweep: Sweep) -> str:
+    """Who leads along the axis, and the crossovers. One curve has only its peak."""
+    if len(sweep.curves) == 1:
+        points = sweep.curves[0].points
+        peak = max(points, key=lambda value: points[value].row.train_rows_per_s or 0)
+        return f"Median throughput is highest at {phrase(sweep.axis, peak)}."
+    stretches: list[str] = []
+    for name, stretch in groupby(sweep.values, sweep.leader_at):
+        low, *rest = stretch
+        where = phrase(sweep.axis, f"{low:,} to {rest[-1]:,}" if rest else low)
+        stretches.append(
+            f"{name} is fastest at {where}"
+            if name
+            else f"{'cannot tell' if stretches else 'Cannot tell which is fastest'} at {where}"
+        )
+    crossings = [
+        f"{c.after} overtakes {c.before} between {phrase(c.axis, f'{c.low:,} and {c.high:,}')}"
+        for c in sweep.crossovers
+    ]
+    named = f"Crossover: {listing(crossings)}" if crossings else "No clear crossover"
+    return f"{'; '.join(stretches)}. {named}."

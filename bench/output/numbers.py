@@ -1,0 +1,73 @@
+"""Numbers as people read them: three figures, and a unit that suits their size."""
+
+import math
+
+from bench.stats.intervals import Interval
+
+ABSENT = "–"
+
+
+def _decimals(value: float, digits: int) -> int:
+    rounded = float(f"{value:.{digits}g}")  # 9.996 has become 10.0
+    return max(0, digits - 1 - math.floor(math.log10(abs(rounded)))) if rounded else 0
+
+
+def _plain(value: float) -> bool:
+    return value == 0 or 1e-4 <= abs(value) < 1e7
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return ABSENT
+    return f"{value:,.{_decimals(value, digits)}f}" if _plain(value) else f"{value:.{digits - 1}e}"
+
+
+def with_spread(value: float | None, spread: float | None) -> str:
+    """Both to the same decimal place: "794 ± 45"."""
+    if value is None or spread is None:
+        return figure(value)
+    if not _plain(value):
+        return f"{figure(value)} ± {spread:.0e}"
+    return f"{figure(value)} ± {spread:,.{_decimals(value, 3)}f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ABSENT
+    unit, size = (
+        ("s", 1) if seconds >= 0.9995 else ("ms", 1e-3) if seconds >= 1e-4 else ("µs", 1e-6)
+    )
+    return f"{figure(seconds / size)} {unit}"
+
+
+def rate(value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    for prefix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if value >= 0.9995 * size:
+            return figure(value / size) + prefix
+    return figure(value)
+
+
+def score(value: float | None) -> str:
+    """An R², which has no lower limit."""
+    return f"{value:z.3f}" if value is not None and value > -10 else figure(value)
+
+
+def times(ratio: float | None) -> str:
+    return ABSENT if ratio is None else f"{figure(ratio)}×"
+
+
+def between(interval: Interval) -> str:
+    """A ratio's interval: "1.58–1.65×"."""
+    return f"{figure(interval.low)}–{times(interval.high)}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:z,.{1 if abs(share) < 0.0995 else 0}f}%"
+
+
+def change(interval: Interval) -> str:
+    """A ratio's interval as a change: "+3% to +8%"."""
+    ends = (percent(end - 1) for end in (interval.low, interval.high))
+    return " to ".join(end if end.startswith("-") else f"+{end}" for end in ends)

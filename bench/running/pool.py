@@ -1,0 +1,110 @@
+"""The executor that trains in worker processes on this machine."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from backends.messages import Failure, StartUp, Train, Trained
+from backends.models import Model
+from bench.core.case import WORKER_AXES, Case
+from bench.core.labels import grouped
+from bench.running import environments
+from bench.running.executor import Deployment, OnPause, Started
+from bench.running.process import Launch
+from bench.running.progress import SILENT, Progress
+from bench.running.supervisor import Supervisor
+from bench.study.backend import Backend
+from bench.study.devices import find_gpu, kind_of
+from bench.study.requirements import is_option, name_of
+
+
+class WorkerPool:
+    """A worker for each `Case.worker`. With `install` off, no environment is built."""
+
+    def __init__(
+        self, deployment: Deployment, progress: Progress = SILENT, *, install: bool = True
+    ) -> None:
+        self.deployment, self._progress, self._install = deployment, progress, install
+        self._supervisors: dict[Hashable, Supervisor] = {}
+        self._killed = False
+
+    def _located(self, model: Model) -> Model:
+        if not model.code:
+            return model
+        return replace(model, code=self.deployment.tree.locate_code(model.code))  # type: ignore[type-var]
+
+    def _backend(self, cases: Sequence[Case]) -> Backend:
+        """The cases' backend, with all that their models need beside it."""
+        case = cases[0]
+        needs = [
+            *case.definition.requirements,
+            *["pandas"] * any(other.definition.input == "frame" for other in cases),
+            *["cloudpickle"] * (case.own_code in self.deployment.objects),
+        ]
+        backend = replace(self.deployment.backends[case.backend], added=tuple(needs))
+        pinned = next((v for v in self.deployment.pinned if v.serves(case)), None)
+        return environments.as_it_was(backend, pinned.packages) if pinned else backend
+
+    def _search_path(self, case: Case, backend: Backend) -> tuple[str, ...]:
+        tree = self.deployment.tree
+        if not backend.built_in and tree.moved:  # or it would find the working tree's packages
+            return str(backend.path.parent), *tree.search_path()
+        return tree.search_path() if case.own_code else ()
+
+    def _launch(self, cases: Sequence[Case]) -> Launch:
+        case, deployment, backend = cases[0], self.deployment, self._backend(cases)
+        device = kind_of(case.device)
+        declared = (*backend.requirements, *backend.requirements_on(device))
+        # Any one network stands for them all.
+        models = {other.definition.code: self._located(other.definition) for other in cases}
+        return Launch(
+            backend=backend,
+            axes={name: str(getattr(case, name)) for name in WORKER_AXES} | {"device": device},
+            gpu=None if device == "cpu" else find_gpu(case.device, deployment.job).uuid,
+            cores=deployment.cores,
+            folder=deployment.tree.locate(Path.cwd()),
+            start_up=StartUp(
+                adapter_file=str(backend.path),
+                adapter_class=backend.adapter,
+                loop=case.loop,
+                device=device,
+                threads=case.threads,
+                scratch="",
+                packages=tuple(name_of(text) for text in declared if not is_option(text)),
+                search_path=self._search_path(case, backend),
+                objects={k: v for k, v in deployment.objects.items() if k == case.own_code},
+                models=tuple(models.values()),
+                # Estimators write logs unasked, as CatBoost does. Other code may mean its files.
+                leave_no_files=backend.built_in and backend.abilities.trains == ("baselines",),
+            ),
+        )
+
+    def start(self, cases: Iterable[Case]) -> None:
+        for key, sharing in grouped(cases, lambda case: case.worker).items():
+            if key not in self._supervisors:
+                self._supervisors[key] = Supervisor(
+                    self._launch(sharing), self._progress, self.deployment.timeout_s, self._install
+                )
+        if self._killed:
+            self.kill()
+
+    def started(self, case: Case) -> Started:
+        self.start([case])
+        for supervisor in self._supervisors.values():
+            supervisor.join()
+        return self._supervisors[case.worker].started
+
+    def train(self, case: Case, request: Train, on_pause: OnPause) -> Trained | Failure:
+        self.started(case)
+        request = replace(request, model=self._located(request.model))
+        return self._supervisors[case.worker].train(request, on_pause)
+
+    def kill(self) -> None:
+        self._killed = True
+        for supervisor in list(self._supervisors.values()):
+            supervisor.kill()
+
+    def close(self) -> None:
+        self.kill()
+        for supervisor in self._supervisors.values():
+            supervisor.close()

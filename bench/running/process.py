@@ -1,0 +1,152 @@
+"""The coordinator's end of one worker process."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from backends.messages import Failure, Pause, Ready, StartUp, Train, Trained
+from backends.wire import receive, send
+from bench.core.shipped import BACKENDS
+from bench.running.executor import OnPause
+from bench.study.backend import Backend
+
+# Loads `backends` by its location, because a search path would bring our packages along.
+_BOOT = """
+import importlib.util, os, sys
+folder, cores = sys.argv[1:3]
+if cores and hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, map(int, cores.split(",")))
+if sys.version_info < (3, 10):
+    sys.exit("a worker needs Python 3.10 or newer")
+spec = importlib.util.spec_from_file_location("backends", folder + "/__init__.py")
+sys.modules["backends"] = importlib.util.module_from_spec(spec)
+from backends.worker import main
+main()
+"""
+THREAD_VARIABLES = (
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+_GRACE_S = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """Everything that a worker is started with."""
+
+    backend: Backend
+    start_up: StartUp
+    axes: Mapping[str, str]  # an adapter may need these before it imports its framework
+    folder: Path
+    gpu: str | None = None  # its UUID
+    cores: tuple[int, ...] = ()  # empty for any
+
+
+def _environment(launch: Launch, scratch: str) -> dict[str, str]:
+    environment = dict(os.environ)
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's nanny sets it, and it slows training
+    return (
+        environment
+        | dict.fromkeys(THREAD_VARIABLES, str(launch.start_up.threads))
+        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "NVIDIA_TF32_OVERRIDE": "0", "TMPDIR": scratch}
+        | {f"BENCH_{name.upper()}": value for name, value in launch.axes.items()}
+    )
+
+
+class WorkerProcess:
+    """A worker that died or was ended answers too, with a `Failure` that gives the reason."""
+
+    def __init__(self, python: Path, launch: Launch) -> None:
+        self.python, self._start_up = python, launch.start_up
+        self._scratch = tempfile.mkdtemp(prefix="bench-")
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        # Our own interpreter keeps the user's search path, which may be where the framework is.
+        isolation = "-P" if str(python) == sys.executable else "-I"
+        self._process = subprocess.Popen(
+            [python, isolation, "-c", _BOOT, BACKENDS, ",".join(map(str, launch.cores))],
+            cwd=launch.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=_environment(launch, self._scratch),
+            start_new_session=True,  # out of Ctrl-C's reach, and one group with its own children
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start_up(self, timeout_s: float | None) -> Ready | Failure:
+        message = replace(self._start_up, scratch=self._scratch)
+        reply: Ready | Failure = self._ask(message, timeout_s, lambda pause: None)
+        return reply
+
+    def train(
+        self, request: Train, timeout_s: float | None, on_pause: OnPause
+    ) -> Trained | Failure:
+        reply: Trained | Failure = self._ask(request, timeout_s, on_pause)
+        return reply
+
+    def _ask(self, request: object, timeout_s: float | None, on_pause: OnPause) -> Any:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self.kill()
+
+        timer = threading.Timer(timeout_s or 0, expire)
+        if timeout_s:
+            timer.start()
+        try:
+            send(requests, request)
+            while isinstance(reply := receive(replies), Pause):
+                on_pause(reply)
+                send(requests, reply)
+            return reply
+        except (EOFError, BrokenPipeError):
+            if expired.is_set():
+                self._process.wait()
+                return Failure("timeout", f"not done after {timeout_s:g} s")
+            return Failure("failed", self._last_words())
+        finally:
+            timer.cancel()
+
+    def _last_words(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GRACE_S)
+        self.kill()
+        code = self._process.wait()
+        if code == -signal.SIGKILL:
+            return "the worker was killed, perhaps for lack of memory"
+        how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code)})"
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
+        last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return f"the worker {how}{f'; its last output was: {last}' if last else ''}"
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self._process.wait()
+        for stream in (self._process.stdin, self._process.stdout, self._log):
+            with contextlib.suppress(BrokenPipeError):
+                assert stream
+                stream.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)

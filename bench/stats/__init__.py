@@ -1,0 +1,1 @@
+"""Intervals, the verdict rule and the noise detector: pure functions of numbers."""

@@ -1,0 +1,74 @@
+"""The ratio of two sides' measurements, with its uncertainty."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_TINY = 1e-30  # stands in for a perfect error of zero, which has no logarithm
+_WIDEST = 300.0  # keeps exp() finite
+_UNKNOWN_SCATTER = 0.1  # of the logarithm, where a side has a single figure
+_FREEDOM = 8  # how well a run's scatter and the usual drift tell its error; see methodology.md
+
+
+@dataclass(frozen=True)
+class Interval:
+    """New ÷ base, and its bounds. Where nothing bounds it, `low` is 0 and `high` infinite."""
+
+    ratio: float
+    low: float = 0.0
+    high: float = math.inf
+
+    @property
+    def bounded(self) -> bool:
+        return self.high < math.inf
+
+    def inverse(self) -> "Interval":
+        return Interval(1 / self.ratio, 1 / self.high, 1 / self.low if self.low else math.inf)
+
+
+def _student(centre: float, error: float, freedom: float, confidence: float) -> Interval:
+    from scipy.special import stdtrit  # scipy.stats takes three times as long to import
+
+    reach = min(float(stdtrit(freedom, (1 + confidence) / 2)) * error, _WIDEST)
+    return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+
+
+def paired(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Interval:
+    """The geometric mean of `new[i] / base[i]`, with Student's interval on the log-ratios."""
+    logs = np.log([max(a, _TINY) / max(b, _TINY) for a, b in zip(new, base, strict=True)])
+    if (n := len(logs)) == 1:
+        return Interval(math.exp(logs[0]))
+    return _student(float(logs.mean()), float(logs.std(ddof=1)) / math.sqrt(n), n - 1, confidence)
+
+
+def paired_by_seed(
+    new: Mapping[int, float], base: Mapping[int, float], confidence: float = 0.95
+) -> Interval | None:
+    """`paired` over the seeds that both sides have, if there are any."""
+    seeds = sorted(new.keys() & base.keys())
+    return paired([new[s] for s in seeds], [base[s] for s in seeds], confidence) if seeds else None
+
+
+def between_runs(
+    new: Sequence[Sequence[float]], base: Sequence[Sequence[float]], drift: float, confidence: float
+) -> Interval:
+    """Runs measured at different times, each given as its trials' values.
+
+    Whatever slows a machine tends to last for a whole run, so more trials do not average it out.
+    A run's level is taken to be as uncertain as one of its trials, and by `drift` besides. Where a
+    side has several runs, their own spread says how much runs differ.
+    """
+    sides = [[np.log(np.maximum(run, _TINY)) for run in side] for side in (new, base)]
+    levels = [np.array([np.median(run) for run in side]) for side in sides]
+    freedom = len(new) + len(base) - 2
+    if freedom > 1:
+        deviations = np.concatenate([level - np.median(level) for level in levels])
+        scatter = 1.4826 * float(np.median(np.abs(deviations)))  # a standard deviation, robustly
+    else:
+        runs = [run for side in sides for run in side]
+        scatter = max(float(run.std(ddof=1)) if len(run) > 1 else _UNKNOWN_SCATTER for run in runs)
+    error = math.hypot(scatter, drift) * math.sqrt(1 / len(new) + 1 / len(base))
+    centre = float(np.median(levels[0]) - np.median(levels[1]))
+    return _student(centre, error, max(freedom, _FREEDOM), confidence)

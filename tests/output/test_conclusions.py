@@ -1,0 +1,168 @@
+import math
+
+import pytest
+from support.runs import case, default_run, simulate
+
+from bench.analysis.speed import payback
+from bench.analysis.summary import results_of
+from bench.analysis.sweeps import sweeps
+from bench.core.labels import grouped
+from bench.output.conclusions import conclusions, sweep_sentences
+from bench.output.doubts import doubts
+from bench.output.headlines import headlines
+
+LINEAR, MEAN = (case("sklearn", "linear"), {}), (case("sklearn", "mean"), {})
+
+
+def concluded(topic, entries, **options):
+    return [c for c in conclusions(results_of(simulate(entries, **options))) if c.topic == topic]
+
+
+@pytest.mark.parametrize(
+    ("train_s", "options", "winner", "text"),
+    [
+        (2.0, {"noise": 0}, "keras", "keras is fastest; torch takes 2.00–2.00× as long."),
+        (1.04, {"noise": 0}, None, "keras and torch are equally fast to within 5%"),
+        (1.2, {"noise": 0.3, "seeds": 2}, None, "Cannot tell whether"),
+        (9.0, {"seeds": 1}, None, "on one seed"),
+    ],
+)
+def test_a_backend_is_fastest_only_when_it_is_5_percent_faster_beyond_doubt(
+    train_s, options, winner, text
+):
+    (found,) = concluded("speed", [(case("keras"), {}), (case(), {"train_s": train_s})], **options)
+    assert found.winner == winner
+    assert text in found.text
+
+
+def test_each_loop_has_its_own_ranking():
+    times = {("keras", "stock"): 5.0, ("torch", "stock"): 1.0, ("keras", "tuned"): 0.2}
+    times["torch", "tuned"] = 0.4
+    found = concluded("speed", [(case(b, loop=p), {"train_s": t}) for (b, p), t in times.items()])
+    assert {c.subject: c.winner for c in found} == {
+        "net, stock loop": "torch",
+        "net, tuned loop": "keras",
+    }
+
+
+def test_equal_backends_are_rarely_told_apart():
+    entries = [(case(backend), {}) for backend in ("keras", "torch", "mxnet", "jax")]
+    for topic, most in (("speed", 2), ("accuracy", 6)):
+        found = [concluded(topic, entries, noise=0.05, rng=rng)[0] for rng in range(100)]
+        assert sum(c.winner is not None for c in found) <= most
+
+
+def test_rmse_and_mae_are_judged_apart():
+    entries = [(case("keras"), {"mae": 80.0}), (case("torch"), {"rmse": 120.0, "mae": 80.0})]
+    (found,) = concluded("accuracy", entries)
+    assert found.text.startswith("RMSE is higher in torch than in keras (+")
+    assert found.text.endswith("MAE shows no clear gap.")
+
+
+def test_a_network_can_beat_a_baseline_in_one_error_and_lose_in_the_other():
+    entries = [(case(), {"rmse": 90.0, "mae": 88.0}), LINEAR, MEAN]
+    (found,) = concluded("baselines", entries, noise=0)
+    assert found.text == (
+        "The network beats linear in RMSE (-10% to -10%), "
+        "but loses to linear in MAE (+10% to +10%); it beats mean."
+    )
+
+
+def test_a_faulty_backend_does_not_count_against_the_network():
+    entries = [(case(), {"rmse": 80.0}), (case("mine.py:Mine"), {"rmse": 500.0}), LINEAR]
+    assert concluded("baselines", entries)[0].winner == "net"
+
+
+def test_one_seed_cannot_rank_a_network_against_baselines():
+    (found,) = concluded("baselines", [(case(), {"rmse": 10.0}), LINEAR], seeds=1)
+    assert (found.winner, "one seed" in found.text) == (None, True)
+
+
+def test_a_network_meets_the_baseline_that_had_as_many_rows():
+    entries = [
+        (case(backend, model, rows=rows), {"rmse": rmse})
+        for rows, errors in ((100, (150.0, 120.0)), (1000, (80.0, 100.0)))
+        for backend, model, rmse in zip(
+            ("torch", "sklearn"), ("net", "linear"), errors, strict=True
+        )
+    ]
+    assert {c.subject: c.winner for c in concluded("baselines", entries)} == {
+        "net, tuned loop, 100 rows": "linear",
+        "net, tuned loop, 1,000 rows": "net",
+    }
+
+
+def test_headlines_answer_for_the_whole_run():
+    results = results_of(default_run(noise=0))
+    datasets = grouped(results, lambda result: result.row.dataset).values()
+    fastest, accurate, worth = headlines(results, [c for d in datasets for c in conclusions(d)])
+    assert fastest.answer.startswith("keras in 6 of 6 comparisons (tuned loop, cpu).")
+    assert "1.20×" in fastest.answer
+    assert accurate.answer.startswith("No backend has a clearly lower")
+    assert worth.answer.startswith("No network clearly beats the best baseline on bike, spend and")
+
+
+@pytest.mark.parametrize(
+    ("train_s", "noise", "trainings"),
+    [(0.25, 0, 9.5 / 0.75), (1.5, 0, math.inf), (0.95, 0.05, None)],
+)
+def test_compiling_pays_once_the_time_saved_covers_its_extra_set_up(train_s, noise, trainings):
+    entries = [
+        (case(loop="stock"), {"train_s": 9.0}),
+        (case(loop="tuned"), {"train_s": 1.0, "setup_s": 0.5}),
+        (case(loop="compiled"), {"train_s": train_s, "setup_s": 10.0}),
+    ]
+    loops = {result.row.loop: result for result in results_of(simulate(entries, noise=noise))}
+    assert payback(loops["compiled"], loops["tuned"]) == trainings
+
+
+def swept(axis, curves, **options):
+    entries = [
+        (case(backend, device=device, **{axis: value}), {"train_s": time})
+        for (backend, device), times in curves.items()
+        for value, time in zip((2, 4, 8, 16), times, strict=True)
+    ]
+    (sweep,) = sweeps(results_of(simulate(entries, **options)))
+    return sweep
+
+
+@pytest.mark.parametrize("axis", ["batch_size", "width", "rows", "threads"])
+def test_a_crossover_spans_the_steps_at_which_neither_leads(axis):
+    sweep = swept(axis, {("keras", "cpu"): (1, 1, 2, 4), ("torch", "cpu"): (2, 2, 2, 2)})
+    assert [(c.before, c.after, c.low, c.high) for c in sweep.crossovers] == [
+        ("keras", "torch", 4, 16)
+    ]
+
+
+def test_the_gpu_overtaking_the_cpu_is_a_crossover():
+    sweep = swept("width", {("torch", "cpu"): (1, 1, 4, 8), ("torch", "cuda:0"): (2, 2, 2, 2)})
+    assert "torch cuda:0 overtakes torch cpu between width 4 and 8" in sweep_sentences(sweep)
+
+
+def test_curves_that_cross_by_noise_have_no_crossover():
+    sweep = swept("rows", {("keras", "cpu"): (1,) * 4, ("torch", "cpu"): (1,) * 4}, noise=0.05)
+    assert (
+        sweep_sentences(sweep)
+        == "Cannot tell which is fastest at 2 to 16 rows. No clear crossover."
+    )
+
+
+@pytest.mark.parametrize(
+    ("trial", "options", "text"),
+    [
+        (lambda s: {"train_queued_s": 0.4} if s % 2 else {}, {}, "2 of 5 trials had to wait"),
+        ({"status": "unavailable"}, {}, "No network was trained"),
+        ({}, {"jobs": 2}, "2 at a time"),
+        (lambda s: {} if s else None, {}, "lacks 1 of its 5 trials"),
+        (lambda s: {"machine": "ab"[s % 2]}, {}, "unlike machines (a and b)"),
+    ],
+)
+def test_each_reason_for_doubt_is_named(trial, options, text):
+    (doubt,) = doubts(simulate([(case(), trial)], **options))
+    assert text in doubt
+
+
+def test_a_quiet_run_and_waiting_for_a_gpu_or_by_habit_raise_no_doubt():
+    assert doubts(simulate([(case(), {"train_cpu_s": 0.6})])) == ()
+    assert doubts(default_run()) == ()
+    assert doubts(simulate([(case(device="cuda:0"), {"train_cpu_s": 0.1})])) == ()
