@@ -10,7 +10,7 @@ from bench.analysis.summary import ERROR_MARGIN, Result
 from bench.core.labels import grouped
 from bench.core.metrics import ERRORS
 from bench.stats.intervals import Interval, paired_by_seed
-from bench.stats.verdict import verdict
+from bench.stats.verdict import two_sided
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Gap:
 
     @property
     def clear(self) -> bool:
-        return verdict(self.interval, ERROR_MARGIN) == "worse"
+        return two_sided(self.interval, ERROR_MARGIN) == "worse"
 
 
 def gaps(rivals: Sequence[Result]) -> Iterator[Gap]:

@@ -17,6 +17,8 @@ from bench.store import pytest_benchmark
 from bench.store.folder import find_run
 from bench.store.run import StoredRun, read_run
 
+_BUSY_DRIFT = 0.08  # other programs also take the caches, which no counter shows
+
 
 def open_run(reference: str | Path, results: Path) -> StoredRun:
     """A stored run, or a JSON file of pytest-benchmark's."""
@@ -37,6 +39,14 @@ def _was_busy(side: Side) -> bool:
     return bool(disturbed_trials((m["train_s"], m.get("train_queued_s", 0.0)) for m in timed))
 
 
+def _costs(side: Side, metric: Metric) -> list[float]:
+    """A training's wait for a core is other programs' doing, and is left out."""
+    waits = {t.seed: t.metrics.get("train_queued_s", 0.0) for t in side.result.timed}
+    return [
+        cost - waits[seed] * (metric.name == "train_s") for seed, cost in side.costs(metric).items()
+    ]
+
+
 def _estimate(
     base: Side, new: Side, unjudged: str, metric: Metric, confidence: float
 ) -> tuple[Interval, str | None]:
@@ -46,12 +56,11 @@ def _estimate(
         *[f"machine {old.machine} → {now.machine}"] * (old.machine != now.machine),
         *[f"jobs {old.jobs} → {now.jobs}"] * (old.jobs != now.jobs),
     ]
-    if metric.unit != "MB" and (_was_busy(base) or _was_busy(new)):
-        obstacles.append("the machine was busy")
     if metric.unit == "MB" and not obstacles and _companions(new) - _companions(base):
         obstacles.append("further cases now share its process")
-    after, before = ([list(side.costs(metric).values())] for side in (new, base))
-    interval = between_runs(after, before, metric.drift, confidence)
+    busy = metric.unit != "MB" and (_was_busy(base) or _was_busy(new))
+    drift = metric.drift + _BUSY_DRIFT * busy
+    interval = between_runs([_costs(new, metric)], [_costs(base, metric)], drift, confidence)
     return interval, unjudged or ", ".join(obstacles) or None
 
 

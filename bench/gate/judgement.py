@@ -48,7 +48,7 @@ class MetricVerdict(Coordinates):
 
 @dataclass(frozen=True, kw_only=True)
 class Hotspot:
-    """A function whose share of a slower training grew."""
+    """A function that takes longer. Both shares are of the base's time, under a profiler."""
 
     case: str
     function: str

@@ -1,5 +1,6 @@
 """Two sides measured now, in rounds of fresh processes, until each case is decided."""
 
+import math
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -150,10 +151,11 @@ class LiveComparison:
             return
         seed, part = evidence.next_pair()
         options = [{"stop_after": epochs, "profile": True} for epochs in part or (None, None)]
-        before, after = (
-            {name: seconds / sum(side.profile.values()) for name, seconds in side.profile.items()}
-            for side in self._measure(executors, evidence.index, seed, options)
-        )
+        profiles = [
+            side.profile for side in self._measure(executors, evidence.index, seed, options)
+        ]
+        total_s = sum(profiles[0].values()) or math.inf
+        before, after = ({name: s / total_s for name, s in side.items()} for side in profiles)
         growth = {name: share - before.get(name, 0) for name, share in after.items()}
         self._hotspots += [
             Hotspot(

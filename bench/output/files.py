@@ -34,5 +34,5 @@ def save(path: Path, content: bytes, suffix: str) -> None:
         _replace(path, content)
     except OSError as error:
         raise BenchError(
-            f"Cannot write {path}: {error.strerror}. Free some space, or choose another path."
+            f"Cannot write {path}: {error.strerror}. Choose another path, or free some space."
         ) from error

@@ -138,7 +138,7 @@ def _notes(judgement: Judgement) -> Iterator[str]:
         shares = (
             f"{h.function} from {percent(h.base_share)} to {percent(h.new_share)}" for h in grown
         )
-        yield f"Where the time went{where}, as shares of a profiled training: {listing(shares)}."
+        yield f"Where the time went{where}, in shares of the base's profile: {listing(shares)}."
     yield from judgement.notes
 
 

@@ -9,7 +9,7 @@ import numpy as np
 _TINY = 1e-30  # stands in for a perfect error of zero, which has no logarithm
 _WIDEST = 300.0  # keeps exp() finite
 _UNKNOWN_SCATTER = 0.1  # of the logarithm, where a side has a single figure
-_FREEDOM = 8  # how well a run's scatter and the usual drift tell its error; see methodology.md
+_FREEDOM = 8  # how well a run's scatter and the usual drift tell its error
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,15 @@ def between_runs(
     A run's level is taken to be as uncertain as one of its trials, and by `drift` besides. Where a
     side has several runs, their own spread says how much runs differ.
     """
-    sides = [[np.log(np.maximum(run, _TINY)) for run in side] for side in (new, base)]
-    levels = [np.array([np.median(run) for run in side]) for side in sides]
-    freedom = len(new) + len(base) - 2
-    if freedom > 1:
-        deviations = np.concatenate([level - np.median(level) for level in levels])
-        scatter = 1.4826 * float(np.median(np.abs(deviations)))  # a standard deviation, robustly
-    else:
-        runs = [run for side in sides for run in side]
-        scatter = max(float(run.std(ddof=1)) if len(run) > 1 else _UNKNOWN_SCATTER for run in runs)
-    error = math.hypot(scatter, drift) * math.sqrt(1 / len(new) + 1 / len(base))
-    centre = float(np.median(levels[0]) - np.median(levels[1]))
-    return _student(centre, error, max(freedom, _FREEDOM), confidence)
+    levels, variance = [], 0.0
+    for side in (new, base):
+        runs = [np.log(np.maximum(run, _TINY)) for run in side]
+        own = np.array([np.median(run) for run in runs])
+        levels.append(float(np.median(own)))
+        if len(runs) > 1:  # a standard deviation that a few busy hours do not inflate
+            scatter = 1.4826 * float(np.median(np.abs(own - levels[-1])))
+        else:
+            scatter = float(runs[0].std(ddof=1)) if len(runs[0]) > 1 else _UNKNOWN_SCATTER
+        variance += (scatter**2 + drift**2) / len(runs)
+    freedom = max(len(new) + len(base) - 2, _FREEDOM)
+    return _student(levels[0] - levels[1], math.sqrt(variance), freedom, confidence)

@@ -1,5 +1,6 @@
 """The one rule that turns an interval on a cost into a verdict."""
 
+from dataclasses import astuple
 from typing import Literal
 
 from bench.stats.intervals import Interval
@@ -20,6 +21,16 @@ def verdict(cost: Interval, margin: float) -> Verdict:
 
 
 def two_sided(cost: Interval, margin: float) -> Verdict:
-    """For rivals, of which neither is the base: "same" has to hold for each against the other."""
-    found = verdict(cost, margin)
-    return "inconclusive" if found == "same" != verdict(cost.inverse(), margin) else found
+    """The rule for rivals in one run, of which neither is the base.
+
+    Each has a single process, whose own bias no seed averages out. So the margin is first granted
+    to the one that looks worse, and "same" has to hold for each against the other.
+    """
+    sides: dict[Verdict, Interval] = {"worse": cost, "better": cost.inverse()}
+    found = {
+        name: verdict(Interval(*(end / (1 + margin) for end in astuple(side))), 0)
+        for name, side in sides.items()
+    }
+    if losers := [name for name in sides if found[name] == "worse"]:
+        return losers[0]
+    return "inconclusive" if "inconclusive" in found.values() else "same"

@@ -1,6 +1,10 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
-from support.gate import row_of, run, verdicts, with_packages
+from support.gate import row_of, run, verdicts
 from support.runs import case, machine, simulate
 
 from bench.core.errors import BenchError
@@ -20,7 +24,6 @@ def test_unchanged_code_is_the_same_in_every_metric():
     ("change", "metric", "ratio"),
     [
         ({"train_s": 1.3}, "train_s", 1.3),
-        ({"train_s": 1.3, "train_cpu_s": 1.0}, "train_s", 1.3),
         ({"predict_s": 2e-3}, "predict_rows_per_s", 0.5),
         ({"predict_latency_s": 2e-4}, "predict_latency_s", 2),
         ({"peak_rss_mb": 360.0}, "peak_rss_mb", 1.2),
@@ -34,38 +37,50 @@ def test_a_loss_is_worse_in_its_own_metric_and_better_the_other_way(change, metr
     assert verdicts(compare_runs(run(1, **change), run(0)))[metric] == "better"
 
 
-def test_a_slower_hour_on_the_same_machine_is_no_regression():
-    slow = run(1, train_s=1.4, calibration_s=0.014, calibration_cpu_s=0.014)
-    assert verdicts(compare_runs(run(0), slow))["train_s"] == "same"
+def test_waiting_for_a_core_is_no_loss_but_leaves_only_a_gross_one_provable():
+    def busy(work_s):
+        return run(1, train_s=3 * work_s, train_queued_s=2 * work_s)
 
-
-def test_a_slow_spell_that_the_kernel_underrates_is_not_worse():
-    spell = {"train_s": 2.3, "calibration_s": 0.018, "calibration_cpu_s": 0.018}
-    assert verdicts(compare_runs(run(0), run(1, **spell)))["train_s"] == "inconclusive"
-
-
-def test_a_numpy_upgrade_cannot_hide_behind_the_kernel_that_it_also_slowed():
-    slow = run(1, train_s=1.4, calibration_s=0.014, calibration_cpu_s=0.014)
-    judgement = compare_runs(run(0), with_packages(slow, numpy="2.1.0"))
-    assert verdicts(judgement)["train_s"] == "worse"
-    assert judgement.changed == ("numpy 2.0.0 → 2.1.0",)
-
-
-def test_waiting_on_a_busy_machine_is_inconclusive_unless_it_is_beyond_any_load():
-    def busy(train_s):
-        return run(1, train_s=train_s, train_cpu_s=1.0, calibration_s=0.02)
-
-    judgement = compare_runs(run(0), busy(2.0))
+    judgement = compare_runs(run(0), busy(1.0))
+    assert row_of(judgement, "train_s").ratio == pytest.approx(1, abs=0.03)
     assert (verdicts(judgement)["train_s"], judgement.finding) == ("inconclusive", False)
-    assert compare_runs(run(0), busy(2.0), strict=True).finding
-    assert compare_runs(run(0), busy(20.0)).finding
+    assert replace(judgement, strict=True).finding
+    assert compare_runs(run(0), busy(2.0)).finding
+    assert verdicts(compare_runs(busy(1.0), run(0, train_s=2.0)))["train_s"] == "worse"
 
 
-def test_a_gpu_is_judged_on_wall_time():
-    gpu = case(device="cuda:0")
-    base = run(0, gpu, train_cpu_s=0.2)
-    assert verdicts(compare_runs(base, run(1, gpu, train_cpu_s=0.9)))["train_s"] == "same"
-    assert compare_runs(base, run(1, gpu, train_s=1.5, train_cpu_s=0.2)).finding
+def test_a_wide_interval_is_never_the_same():
+    scattered = simulate([(case(), lambda seed: {"train_s": 3.0 ** (seed - 2)})])
+    row = row_of(compare_runs(run(0), scattered), "train_s")
+    assert (row.ratio, row.verdict) == (pytest.approx(1, abs=0.03), "inconclusive")
+
+
+def test_recorded_runs_of_unchanged_code_on_a_noisy_machine_raise_under_one_alarm_in_100():
+    trace = pd.read_csv(Path(__file__).parents[2] / "scripts/gate_benchmark/timings.csv")
+    alone = trace[trace.phase == "block"].assign(
+        train_s=trace.wall_s, train_queued_s=(trace.wall_s - trace.cpu_s).clip(lower=0)
+    )
+    trials = alone[["train_s", "train_queued_s"]].to_dict("records")
+    runs = [
+        simulate([(case(epochs=1), trials[start:].__getitem__)], noise=0)
+        for start in range(0, len(trials), 5)
+    ]
+    pairs = np.random.default_rng(0).integers(len(runs), size=(1000, 2))
+    assert sum(compare_runs(runs[a], runs[b]).finding for a, b in pairs) < 10
+
+
+def test_a_case_that_crashes_on_both_sides_or_is_new_is_worse():
+    crashed = {"status": "failed", "reason": "boom"}
+    assert compare_runs(run(0, **crashed), run(1, **crashed)).finding
+    assert compare_runs(run(0), simulate([(case(), {}), (case("keras"), crashed)])).finding
+
+
+def test_a_default_backend_may_be_unavailable_unless_it_ran_before_or_nothing_did():
+    gone = {"status": "unavailable", "reason": "no wheel"}
+    partly = simulate([(case(), {}), (case("mxnet"), gone)])
+    assert not compare_runs(partly, partly).finding
+    assert compare_runs(simulate([(case(), {}), (case("mxnet"), {})]), partly).finding
+    assert compare_runs(run(0, **gone), run(1, **gone)).finding
 
 
 def test_microseconds_and_a_few_megabytes_are_below_notice():
@@ -165,33 +180,3 @@ def test_budgets_stored_with_a_run_hold_without_any_change():
     assert judgement.notes == ('The limit for dataset = "bkie" matches no case.',)
 
 
-def test_a_case_that_waits_by_itself_is_judged_on_wall_time():
-    def waiting(number, slower=1.0, **fields):
-        waits = np.random.default_rng(number).uniform(0.25, 1.0, 5)
-        entry = case(), lambda seed: {"train_s": slower + waits[seed], "train_cpu_s": 1.0, **fields}
-        return simulate([entry], rng=number)
-
-    def verdict(base, new):
-        return verdicts(compare_runs(base, new))["train_s"]
-
-    assert "worse" not in {verdict(waiting(n), waiting(n + 50)) for n in range(50)}
-    assert verdict(waiting(0), waiting(1, 2.5)) == "worse"
-    assert verdict(waiting(0), waiting(1, 2.5, calibration_s=0.02)) == "inconclusive"
-
-
-def test_a_correction_alone_makes_nothing_worse():
-    quick = dict.fromkeys(("calibration_s", "calibration_cpu_s"), 0.005)
-
-    def spread(number, train_s, kernel):
-        def trial(seed):
-            slow = 1.5**seed
-            return {
-                k: v * slow
-                for k, v in {"train_s": train_s, "train_cpu_s": train_s, **kernel}.items()
-            }
-
-        return simulate([(case(), trial)], rng=number, noise=0)
-
-    base = spread(0, 1.0, dict.fromkeys(quick, 0.01))
-    assert verdicts(compare_runs(base, spread(1, 0.95, quick)))["train_s"] == "inconclusive"
-    assert verdicts(compare_runs(base, spread(1, 1.05, quick)))["train_s"] == "worse"

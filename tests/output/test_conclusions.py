@@ -27,7 +27,7 @@ def concluded(topic, entries, **options):
         (9.0, {"seeds": 1}, None, "on one seed"),
     ],
 )
-def test_a_backend_is_fastest_only_when_it_is_5_percent_faster_beyond_doubt(
+def test_a_backend_is_fastest_only_when_the_interval_clears_5_percent(
     train_s, options, winner, text
 ):
     (found,) = concluded("speed", [(case("keras"), {}), (case(), {"train_s": train_s})], **options)

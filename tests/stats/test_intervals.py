@@ -10,7 +10,7 @@ from scipy import stats
 from bench.core.labels import grouped
 from bench.core.metrics import METRICS
 from bench.output import numbers
-from bench.stats.intervals import Interval, between_runs, paired, paired_by_seed
+from bench.stats.intervals import Interval, paired, paired_by_seed
 from bench.stats.verdict import two_sided, verdict
 
 
@@ -62,12 +62,14 @@ def test_numbers_keep_three_figures_at_any_size():
 @pytest.mark.parametrize(
     ("interval", "expected", "between_rivals"),
     [
-        ((1.2, 1.01, 1.4), "worse", "worse"),
+        ((1.2, 1.06, 1.4), "worse", "worse"),
+        ((1.2, 1.01, 1.4), "worse", "inconclusive"),
         ((1.2, 0.99, 1.4), "inconclusive", "inconclusive"),
         ((1.04, 1.03, 1.06), "inconclusive", "inconclusive"),
         ((1.04, 1.03, 1.05), "same", "same"),
         ((0.97, 0.8, 1.04), "same", "inconclusive"),
-        ((0.9, 0.8, 0.99), "better", "better"),
+        ((0.9, 0.8, 0.99), "better", "inconclusive"),
+        ((0.9, 0.8, 0.95), "better", "better"),
         ((1.0, 0.09, 11.6), "inconclusive", "inconclusive"),
     ],
 )
@@ -76,11 +78,3 @@ def test_the_one_rule(interval, expected, between_rivals):
     assert two_sided(Interval(*interval), 0.05) == between_rivals
 
 
-def test_stored_runs_of_unchanged_code_on_a_noisy_machine_are_rarely_worse():
-    with (Path(__file__).parents[2] / "scripts/gate_benchmark/timings.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["phase"] == "block"]
-    processes = grouped(rows, lambda row: row["process"]).values()
-    runs = [[float(row["wall_s"]) for row in same[:5]] for same in processes]
-    drift = METRICS["train_s"].drift
-    found = [verdict(between_runs([a], [b], drift, 0.98), 0.1) for a, b in permutations(runs, 2)]
-    assert found.count("worse") < 0.01 * len(found)

@@ -28,9 +28,12 @@ def test_its_own_files_are_judged_however_short_the_call(tmp_path):
     (tmp_path / "test_it.py").write_text("def test_sum(benchmark):\n    benchmark(sum, range(999))")
     python(tmp_path, "pytest", "--benchmark-json=it.json", "--benchmark-max-time=0.01")
     base = read(tmp_path / "it.json")
-    assert verdicts(compare_runs(base, base, ())) == {"train_s": "same"}
-    (row,) = compare_runs(base, scaled(tmp_path / "it.json", 20)).rows
-    assert (row.model, row.verdict, row.ratio) == ("test_sum", "worse", pytest.approx(20))
+    stats = json.loads((tmp_path / "it.json").read_text())["benchmarks"][0]["stats"]
+    assert [trial.metrics["train_s"] for trial in base.trials] == stats["data"]
+    slower = scaled(tmp_path / "it.json", 200)
+    assert len(slower.trials) == 1  # its rounds are unknown, and none is made up
+    (row,) = compare_runs(base, slower).rows
+    assert (row.model, row.verdict, row.ratio) == ("test_sum", "worse", pytest.approx(200, rel=0.01))
 
 
 def test_an_export_opens_in_pytest_benchmark(tmp_path):

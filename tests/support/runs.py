@@ -31,7 +31,7 @@ def case(backend="torch", model="net", dataset="bike", *, batch_size=50, epochs=
     else:
         network = Network(hidden=(100, 100, 100), batch_size=batch_size, epochs=epochs)
         fields = {"definition": network, "loop": "tuned", **fields}
-    checksum = f"sum-{dataset}-{fields.get('rows')}"
+    checksum = f"sum-{dataset}-{fields.get('rows')}".replace("/", "-")
     fields = {"device": "cpu", "threads": 1, "checksum": checksum, **fields}
     return Case(dataset=dataset, model=model, backend=backend, **fields)
 

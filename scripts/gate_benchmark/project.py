@@ -1,0 +1,131 @@
+"""A small git repository with a `src/` layout, whose helper module takes a planted change."""
+
+import subprocess
+from pathlib import Path
+
+# Each training takes 0.1-0.3 s, in 100 equal units of work. A change adds units, or sleeps.
+_HELPER = '''\
+import time
+
+UNITS, SLEEP = {units}, {sleep}
+
+
+def repeat(unit):
+    began = time.process_time()
+    for _ in range(UNITS):
+        unit()
+    if SLEEP:
+        pause(SLEEP * (time.process_time() - began))
+
+
+def pause(seconds):
+    time.sleep(seconds)
+'''
+TRAININGS = {
+    "numpy": """\
+import numpy as np
+
+from pkg.helper import repeat
+
+
+def fit(X, y):
+    random = np.random.RandomState(0)
+    first, second = random.normal(0, 0.1, (X.shape[1], 32)), np.zeros(32)
+
+    def epoch():
+        for start in range(0, 5 * len(X), 32):
+            rows = slice(start % len(X), start % len(X) + 32)
+            hidden = np.tanh(X[rows] @ first)
+            errors = (hidden @ second - y[rows]) / len(hidden)
+            first[:] -= 0.002 * X[rows].T @ (np.outer(errors, second) * (1 - hidden**2))
+            second[:] -= 0.002 * hidden.T @ errors
+
+    repeat(epoch)
+    return lambda X: np.tanh(X @ first) @ second
+""",
+    "torch": """\
+import torch
+
+from pkg.helper import repeat
+
+
+def fit(X, y):
+    X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
+    layers = torch.nn.Linear(X.shape[1], 64), torch.nn.Tanh(), torch.nn.Linear(64, 1)
+    model = torch.nn.Sequential(*layers)
+
+    def epoch():
+        for rows, targets in zip(X.split(32), y.split(32)):
+            loss = torch.nn.functional.mse_loss(model(rows)[:, 0], targets)
+            with torch.no_grad():
+                weights = list(model.parameters())
+                for weight, gradient in zip(weights, torch.autograd.grad(loss, weights)):
+                    weight -= 0.01 * gradient
+
+    repeat(epoch)
+    return model
+""",
+    # One `fit`, with as many epochs as the helper has tens of units.
+    "keras": """\
+import time
+
+import keras
+
+from pkg import helper
+
+
+def fit(X, y):
+    layers = [keras.Input(X.shape[1:]), keras.layers.Dense(64, "relu"), keras.layers.Dense(1)]
+    model = keras.Sequential(layers)
+    model.compile("sgd", "mse")
+    began = time.process_time()
+    model.fit(X, y, batch_size=8, epochs=helper.UNITS // 10, verbose=0)
+    time.sleep(helper.SLEEP * (time.process_time() - began))
+    return lambda X: model(X).numpy()
+""",
+    # Bound by memory: each unit passes over 32 MB.
+    "memory": """\
+import numpy as np
+
+from pkg.helper import repeat
+
+BIG = np.ones(4_000_000)
+
+
+def fit(X, y):
+    repeat(lambda: np.multiply(BIG, 1.0, out=BIG))
+    return lambda X: X[:, 0]
+""",
+}
+REQUIREMENTS = {"torch": ["torch==2.13.0"], "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.1", "numpy<2.6"]}
+
+
+class Project:
+    def __init__(self, folder: Path, training: str) -> None:
+        self.folder = folder
+        (folder / "src" / "pkg").mkdir(parents=True)
+        self.write("src/pkg/__init__.py", "")
+        self.write("src/pkg/train.py", TRAININGS[training])
+        self.write("requirements.txt", "\n".join(REQUIREMENTS.get(training, ())))
+        self.write(
+            "study.toml",
+            '[run]\ndataset = "bike"\nmodel = "mine"\n'
+            '[models.mine]\ntrain = "pkg.train:fit"\nrequirements = ["-r requirements.txt"]\n',
+        )
+        self.plant()
+        self.git("init", "--quiet", "--initial-branch=main")
+        self.commit()
+
+    def write(self, name: str, text: str) -> None:
+        (self.folder / name).write_text(text)
+
+    def plant(self, work: float = 0.0, sleep: float = 0.0) -> None:
+        self.write("src/pkg/helper.py", _HELPER.format(units=round(100 * (1 + work)), sleep=sleep))
+
+    def git(self, *arguments: str) -> None:
+        identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+        subprocess.run(["git", *identity, *arguments], cwd=self.folder, check=True)
+
+    def commit(self) -> None:
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message=A change")
