@@ -31,12 +31,14 @@ def test_a_wrong_option_names_the_right_one():
         bench.run(repeets=2)
 
 
+@pytest.mark.frameworks
 def test_an_estimator_gets_its_own_requirements(tmp_path):
     rows = bench.run(EXAMPLES / "xgboost.toml", repeats=1, results=tmp_path).rows
     errors = {row.model: row.rmse for row in rows}
     assert errors["xgboost"] < errors["mean"] / 2
 
 
+@pytest.mark.frameworks
 def test_the_fixture_times_training_alone(pytester):
     pytester.makepyfile("""
         import pytest

@@ -77,8 +77,8 @@ def _adjusted_r2(trial: Trial) -> float | None:
 
 
 _Margins = dict[str, Any]
-_TRAINING: _Margins = {"fine": Margin(0.03, 2e-4), "coarse": Margin(0.10, 1e-3), "drift": 0.025}
-_CALL: _Margins = {"fine": Margin(0.15, 1e-5), "coarse": Margin(0.30, 3e-5), "drift": 0.07}
+_TRAINING: _Margins = {"fine": Margin(0.03, 2e-4), "coarse": Margin(0.10, 1e-3), "drift": 0.018}
+_CALL: _Margins = {"fine": Margin(0.15, 1e-5), "coarse": Margin(0.30, 3e-5), "drift": 0.05}
 _MEMORY: _Margins = {"fine": Margin(0.05, 10.0), "coarse": Margin(0.10, 20.0), "drift": 0.015}
 _ERROR: _Margins = {"fine": Margin(0.02), "coarse": Margin(0.02)}
 

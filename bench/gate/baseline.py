@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from backends.models import Model
 from backends.provenance import checksum
 from bench.analysis.changes import match
 from bench.core.case import Case
@@ -178,8 +179,9 @@ def _plan(run: StoredRun, study: Study, cases: Sequence[Case], tree: Tree) -> Pl
         if (case.definition.code or "").startswith(OBJECT):
             raise CannotRebuild("its model was a Python object, which a run does not keep")
         if index in today:
-            fields = _restored(msgspec.to_builtins(case), msgspec.to_builtins(today[index]), run)
-            case = msgspec.convert(fields, Case, dec_hook=decode_model)
+            stored, now = (msgspec.to_builtins(one.definition) for one in (case, today[index]))
+            definition = decode_model(Model, _restored(stored, now, run))
+            case = msgspec.structs.replace(case, definition=definition)
         rebuilt.append(case)
     # An interpreter is not needed again, since the packages that it had are known.
     named = [re.sub("@.*", "", spec) for spec in run.header.study["run"]["backend"]]

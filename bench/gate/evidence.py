@@ -10,11 +10,12 @@ from statistics import fmean, median
 
 from bench.analysis.summary import result_of
 from bench.core.labels import grouped
-from bench.core.metrics import METRICS, Metric
+from bench.core.metrics import METRICS, Metric, Reader
 from bench.core.records import Header, Record
 from bench.core.trial import Trial
 from bench.gate.judge import Standard, judge_case
 from bench.gate.judgement import MetricVerdict
+from bench.gate.pairs import can_share_core
 from bench.gate.sides import Side
 from bench.running.executor import Measurement
 from bench.stats.intervals import Interval, paired
@@ -46,6 +47,7 @@ class Evidence:
         self, headers: Sequence[Header], index: int, label: str, standard: Standard
     ) -> None:
         self._headers, self.index, self.label, self._standard = headers, index, label, standard
+        self.shares_core = can_share_core(*(header.cases[index] for header in headers))
         self.pairs: list[Pair] = []
         self.spent_s = 0.0
         self._seeds, self._lock = count(headers[1].seeds[0]), threading.Lock()
@@ -70,16 +72,26 @@ class Evidence:
             for side, header in enumerate(self._headers)
         ]
 
-    def _estimate(self, metric: Metric, confidence: float) -> tuple[Interval, None]:
+    def _interval(self, cost: Reader, confidence: float) -> Interval:
         """Identical code differs between processes, so the process is the unit of the interval."""
         ratios = [
             (pair.process, after / before)
             for pair in self.pairs
-            if (before := metric.cost(pair.trials[0])) and (after := metric.cost(pair.trials[1]))
+            if (before := cost(pair.trials[0])) and (after := cost(pair.trials[1]))
         ]
         by_process = grouped(ratios, lambda item: item[0]).values()
         typical = [median(ratio for _, ratio in same) for same in by_process]
-        return paired(typical, [1.0] * len(typical), confidence), None
+        return paired(typical, [1.0] * len(typical), confidence)
+
+    def _estimate(self, metric: Metric, confidence: float) -> tuple[Interval, None]:
+        whole = self._interval(metric.cost, confidence)
+        if metric.name != "train_s" or not self.shares_core:
+            return whole, None
+        # Waiting for its own threads, as Keras's `fit` does, varies with the load. More work is
+        # still a loss, unless the whole time shows that less waiting makes up for it.
+        work = self._interval(lambda trial: trial.metrics.get("train_cpu_s"), confidence)
+        hidden = whole.low <= 1 < work.low and work.ratio <= whole.high and whole.ratio < work.ratio
+        return work if hidden else whole, None
 
     def rows(self) -> list[MetricVerdict]:
         base, new = self.sides()

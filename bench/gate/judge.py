@@ -24,7 +24,7 @@ class Standard:
     limits: Sequence[Limit]
     fine: bool  # which of a metric's margins
     cases: int  # that share the risk of a false alarm
-    error_risk: float = 0.01
+    error_risk: float = 0.005
     cost_risk: float = 0.01
 
     def confidence(self, metric: Metric) -> float:

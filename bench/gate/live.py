@@ -68,13 +68,10 @@ class LiveComparison:
         self._hotspots: list[Hotspot] = []
         self._interpreters: set[tuple[object, ...]] = set()
 
-    def _shares_core(self, index: int) -> bool:
-        return pairs.can_share_core(*(plan.cases[index] for plan in self._plans))
-
     @contextmanager
     def _processes(self, indices: Sequence[int]) -> Iterator[list[list[Executor]]]:
         """A round's pairs of executors. Those of one lane share a core."""
-        shared, cores = self._shares_core(indices[0]), usable_cores()
+        shared, cores = self._evidence[indices[0]].shares_core, usable_cores()
         cores = random.sample(cores, min(len(cores), PROCESSES))
         with ExitStack() as stack:
             started: list[list[Executor]] = [[] for _ in range(PROCESSES)]
@@ -105,14 +102,14 @@ class LiveComparison:
         self, executors: Sequence[Executor], index: int, seed: int, options: Sequence[pairs.Options]
     ) -> list[Measurement]:
         jobs = [plan.job(index, seed) for plan in self._plans]
-        way = pairs.at_once if self._shares_core(index) else pairs.in_turns
+        way = pairs.at_once if self._evidence[index].shares_core else pairs.in_turns
         found = way(executors, jobs, options)
         require_own_files(self._plans, [job.case for job in jobs], [side.loaded for side in found])
         return found
 
     def _round(self, evidence: Evidence, started: Sequence[Sequence[Executor]]) -> None:
         began, first = time.monotonic(), len({pair.process for pair in evidence.pairs})
-        lanes = min(len(usable_cores()), PROCESSES) if self._shares_core(evidence.index) else 1
+        lanes = min(len(usable_cores()), PROCESSES) if evidence.shares_core else 1
 
         def spent() -> float:
             return (evidence.spent_s + time.monotonic() - began) / self._terms.max_s

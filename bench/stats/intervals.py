@@ -9,6 +9,7 @@ import numpy as np
 _TINY = 1e-30  # stands in for a perfect error of zero, which has no logarithm
 _WIDEST = 300.0  # keeps exp() finite
 _UNKNOWN_SCATTER = 0.1  # of the logarithm, where a side has a single figure
+_RUN_OVER_TRIAL = 1.3  # on a noisy machine, runs differ by more than the trials of one run do
 _FREEDOM = 8  # how well a run's scatter and the usual drift tell its error
 
 
@@ -57,7 +58,7 @@ def between_runs(
     """Runs measured at different times, each given as its trials' values.
 
     Whatever slows a machine tends to last for a whole run, so more trials do not average it out.
-    A run's level is taken to be as uncertain as one of its trials, and by `drift` besides. Where a
+    A run's level is taken to be uncertain by its trials' whole scatter, and by `drift`. Where a
     side has several runs, their own spread says how much runs differ.
     """
     levels, variance = [], 0.0
@@ -68,7 +69,11 @@ def between_runs(
         if len(runs) > 1:  # a standard deviation that a few busy hours do not inflate
             scatter = 1.4826 * float(np.median(np.abs(own - levels[-1])))
         else:
-            scatter = float(runs[0].std(ddof=1)) if len(runs[0]) > 1 else _UNKNOWN_SCATTER
+            scatter = (
+                _RUN_OVER_TRIAL * float(runs[0].std(ddof=1))
+                if len(runs[0]) > 1
+                else _UNKNOWN_SCATTER
+            )
         variance += (scatter**2 + drift**2) / len(runs)
     freedom = max(len(new) + len(base) - 2, _FREEDOM)
     return _student(levels[0] - levels[1], math.sqrt(variance), freedom, confidence)

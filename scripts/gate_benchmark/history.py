@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from bench.data.profile import profile
 from msgspec.structs import replace
 
-from bench.data.profile import profile
+from bench.core.records import Predictions, Trial, Versions
 from bench.running.plan import Plan, make_plan
 from bench.running.runner import new_header
 from bench.store import writer
-from bench.core.records import Predictions, Trial, Versions
 from bench.store.run import Record
 from bench.study.load import load_study
 

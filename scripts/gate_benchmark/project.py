@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 # Each training takes 0.1-0.3 s, in 100 equal units of work. A change adds units, or sleeps.
-_HELPER = '''\
+_HELPER = """\
 import time
 
 UNITS, SLEEP = {units}, {sleep}
@@ -20,7 +20,7 @@ def repeat(unit):
 
 def pause(seconds):
     time.sleep(seconds)
-'''
+"""
 TRAININGS = {
     "numpy": """\
 import numpy as np
@@ -97,7 +97,10 @@ def fit(X, y):
     return lambda X: X[:, 0]
 """,
 }
-REQUIREMENTS = {"torch": ["torch==2.13.0"], "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.1", "numpy<2.6"]}
+REQUIREMENTS = {
+    "torch": ["torch==2.13.0"],
+    "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.1", "numpy<2.6"],
+}
 
 
 class Project:

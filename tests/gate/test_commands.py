@@ -1,31 +1,17 @@
 """The gates end to end. Faults are gross, so that no verdict here depends on the machine's load."""
 
-import json
 import zipfile
 
 import pytest
 from support.gate import SMALL, adapter, run
 from support.runs import case, store
 
-from bench.cli.main import main
-
-
-@pytest.fixture
-def bench(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, format="json"):
-        status = main([*map(str, arguments), "--format", format])
-        out, call.errors = capsys.readouterr()
-        return status, json.loads(out) if out and format == "json" else out
-
-    return call
-
 
 def verdicts(output):
     return {row["metric"]: row["verdict"] for row in output["rows"]}
 
 
+@pytest.mark.slow
 def test_ab_finds_a_sleep_and_lost_epochs_between_two_files_of_one_name(bench, tmp_path):
     old = adapter(tmp_path / "old" / "line.py")
     new = adapter(tmp_path / "new" / "line.py", sleep_s=0.05, share=0.1)
@@ -35,34 +21,34 @@ def test_ab_finds_a_sleep_and_lost_epochs_between_two_files_of_one_name(bench, t
     assert bench("show", next(tmp_path.glob("kept/ab/*.jsonl")))[0] == 0
 
 
+@pytest.mark.slow
 def test_ab_measures_a_real_backend_against_itself(bench):
-    cases = ("--dataset", "horsepower", "--model", "linear", "--max-seconds", 0.1)
-    _, output = bench("ab", "sklearn", "sklearn", *cases)
+    status, output = bench("ab", "sklearn", "sklearn", "--dataset", "horsepower", "--model", "mean")
     (row,) = (row for row in output["rows"] if row["metric"] == "rmse")
-    assert (row["ratio"], row["verdict"], output["changed"]) == (1, "same", [])
+    assert (status, row["ratio"], row["verdict"], output["changed"]) == (0, 1, "same", [])
 
 
+@pytest.mark.slow
+def test_ab_refuses_a_side_that_loads_the_others_files(bench, tmp_path, monkeypatch):
+    old, new = (
+        adapter(tmp_path / side / "line.py", block="import pace") for side in ("old", "new")
+    )
+    for side in ("old", "new"):
+        (tmp_path / side / "pace.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "new"), prepend=":")  # as an editable install
+    assert bench("ab", old, new, *SMALL)[0] == 2
+    assert f"The base side loaded {tmp_path}/new/pace.py" in bench.errors
+
+
+@pytest.mark.slow
 def test_ab_tells_git_bisect_to_skip_a_broken_commit_and_to_stop_for_a_broken_base(bench, tmp_path):
     good, broken = adapter(tmp_path / "a.py"), adapter(tmp_path / "b.py", crash=True)
     assert bench("ab", good, broken, *SMALL, "--git-bisect")[0] == 125
     assert bench("ab", good, "absent.py:Line", *SMALL, "--git-bisect")[0] == 125
     assert bench("ab", "absent.py:Line", good, *SMALL, "--git-bisect")[0] == 255
     assert bench("ab", good, "absent.py:Line", *SMALL)[0] == 2
-
-
-def test_check_keeps_its_outcomes_in_the_results_folder(bench, tmp_path):
-    command = ("check", "--backend", adapter(tmp_path / "line.py"), *SMALL)
-    status, text = bench(*command, format="table")
-    assert status == 0 and "no history" in text
-    (tmp_path / "results" / "foreign.jsonl").write_text("not a run")
-    adapter(tmp_path / "line.py", share=0.1)
-    for _ in range(2):
-        status, output = bench(*command)
-        assert (status, verdicts(output)["rmse"]) == (1, "worse")
-    assert "foreign.jsonl" in bench.core.errors
-    assert bench(*command, "--accept")[0] == 0
-    assert verdicts(bench(*command)[1])["rmse"] == "same"
-    assert len(list(tmp_path.glob("results/*"))) == 6  # no confirmation among them
+    assert bench("ab", good, good, "--datset", "bike", "--git-bisect")[0] == 255
+    assert bench("ab", good, good, "--git-bisect", "--epochs", "many")[0] == 255
 
 
 def _wheel(folder, name, version, source, requires=""):
@@ -77,6 +63,7 @@ def _wheel(folder, name, version, source, requires=""):
         wheel.writestr(f"{info}/RECORD", "")
 
 
+@pytest.mark.slow
 def test_bisect_builds_releases_and_skips_one_that_does_not_install(bench, tmp_path, monkeypatch):
     import numpy
 
@@ -130,8 +117,8 @@ def test_history_reads_around_damaged_files_and_names_them(bench, tmp_path):
     paths[9].write_bytes(paths[9].read_bytes().rpartition(b'"losses"')[0])
     status, text = bench("history", format="table")
     assert status == 0 and "9 runs" in text and "Change at run run-5" in text
-    assert "run-0.jsonl" in bench.core.errors
+    assert "run-0.jsonl" in bench.errors
     values = bench("history", "--backend", "torch")[1]["rows"][0]["values"]
     assert [round(value) for value in values.values()] == [1] * 4 + [2] * 5
     assert bench("history", "--backend", "troch")[0] == 2
-    assert 'Did you mean "torch"' in bench.core.errors
+    assert 'Did you mean "torch"' in bench.errors

@@ -178,5 +178,3 @@ def test_budgets_stored_with_a_run_hold_without_any_change():
     assert [row.metric for row in judgement.rows if row.over_budget] == ["rmse", "train_rows_per_s"]
     assert judgement.finding
     assert judgement.notes == ('The limit for dataset = "bkie" matches no case.',)
-
-

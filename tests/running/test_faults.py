@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from support.processes import SMALL, Family, faulty, until
 
 
@@ -29,6 +30,7 @@ def test_each_fault_is_a_row_with_its_reason_and_the_rest_finish(cli, tmp_path):
         assert private not in stored.read_text()
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_trial_and_what_it_started(tmp_path):
     family = Family()
     arguments = (*SMALL, *faulty("Hanging"), "--repeats", 2, "--timeout", 2, "--format", "json")
@@ -45,6 +47,7 @@ def test_an_adapter_that_does_not_import_fails_with_the_error(cli, tmp_path):
     assert "no_such_framework" in done.rows[0]["reason"]
 
 
+@pytest.mark.frameworks
 def test_a_real_divergence_is_caught(cli, tmp_path):
     (tmp_path / "s.toml").write_text(
         '[models.hot]\nhidden = [32]\noptimizer = "sgd"\nlearning_rate = 50\nepochs = 20\n'
@@ -64,6 +67,7 @@ def test_an_unusable_results_folder_is_refused_before_training(cli, tmp_path):
     assert "Training" not in done.err
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_keeps_the_stored_trials(cli, tmp_path):
     import resource
 

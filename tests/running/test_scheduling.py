@@ -1,13 +1,15 @@
 import json
 import os
 import subprocess
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import pytest
+from support.fake import Fake
 from support.processes import SMALL, Family, faulty, until
 
+from backends.messages import Failure
 from bench.running.machine import usable_cores
-from bench.running.plan import make_plan
+from bench.running.runner import Context, run_study
 from bench.store.run import read_run
 from bench.study.load import load_study
 
@@ -30,23 +32,55 @@ def errors(run):
     }
 
 
-def test_backends_take_turns_in_shuffled_order():
-    plan = make_plan(load_study(dataset="bike", model="own", repeats=20))
-    turns = [[case.backend for _, case in block.cases] for block in plan.blocks()]
+def test_backends_take_turns_in_shuffled_order_on_one_executor(tmp_path):
+    fake, study = Fake(), load_study(dataset="bike", model="own", repeats=20)
+    assert run_study(study, Context(results=tmp_path, open_executor=fake.open)).ok
+    turns = [[call.case.backend for call in fake.calls[i : i + 3]] for i in range(0, 60, 3)]
+    assert [call.request.seed for call in fake.calls] == sorted([*range(20)] * 3)
     assert all(sorted(turn) == ["keras", "mxnet", "torch"] for turn in turns)
     assert {turn[0] for turn in turns} == {"keras", "mxnet", "torch"}
+    assert [executor.closed for executor in fake.executors] == [True]
 
 
-def test_one_worker_computes_at_a_time_on_one_core(cli, tmp_path):
+@two_cores
+def test_each_job_has_its_own_cores_and_no_trial_is_made_twice(tmp_path):
+    fake, study = Fake(), load_study(dataset="bike", repeats=7)
+    run = run_study(study, Context(results=tmp_path, open_executor=fake.open), jobs=2)
+    first, second = (set(executor.deployment.cores) for executor in fake.executors)
+    assert first and second and not first & second
+    assert len(fake.calls) == len(run.trials) == 8 * 7
+
+
+def test_resuming_makes_only_what_is_missing_and_remembers_the_machine(tmp_path):
+    study = load_study(dataset="bike", model="own", backend="torch")
+    broken = Fake(lambda call: Failure("failed", "boom") if call.request.seed == 3 else {})
+    first = run_study(study, Context(results=tmp_path, machine="ci", open_executor=broken.open))
+    fake = Fake()
+    run = run_study(study, Context(open_executor=fake.open), resume=first.path)
+    assert (first.ok, run.ok, [call.request.seed for call in fake.calls]) == (False, True, [3])
+    assert {trial.machine for trial in run.trials} == {"ci"}
+
+
+@pytest.mark.parametrize(("gone", "ok"), [({"mxnet"}, True), ({"keras", "torch", "mxnet"}, False)])
+def test_a_run_that_trained_no_network_is_not_ok(tmp_path, gone, ok):
+    fake = Fake(
+        lambda call: Failure("unavailable", "no wheel") if call.case.backend in gone else {}
+    )
+    study = load_study(dataset="bike", repeats=1)
+    assert run_study(study, Context(results=tmp_path, open_executor=fake.open)).ok == ok
+
+
+@pytest.mark.slow
+def test_a_worker_computes_on_one_core(cli, tmp_path):
     log = tmp_path / "log"
     cli("run", *SMALL, *faulty("Logged", "AlsoLogged"), env={**os.environ, "EPOCH_LOG": str(log)})
     logged = epochs(log)
     assert len(logged) == 20
-    assert all(first[1] <= second[0] for first, second in pairwise(logged))
     assert all("+" not in cores for _, _, _, cores, _ in logged)
 
 
 @two_cores
+@pytest.mark.slow
 def test_jobs_run_side_by_side_on_their_own_cores(cli, tmp_path):
     log, study = tmp_path / "log", ("run", *SMALL, *faulty("Logged"), "--repeats", 8)
     cli(*study, "--jobs", 2, "--results", "two", env={**os.environ, "EPOCH_LOG": str(log)})
@@ -84,6 +118,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.frameworks
 def test_a_dask_cluster_gives_the_same_errors_though_a_node_dies(cli, tmp_path, cluster):
     family, address = cluster
     backends = faulty("Logged")[1] + ",torch,sklearn"

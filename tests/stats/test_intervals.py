@@ -1,14 +1,9 @@
-import csv
 import math
-from itertools import permutations
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from bench.core.labels import grouped
-from bench.core.metrics import METRICS
 from bench.output import numbers
 from bench.stats.intervals import Interval, paired, paired_by_seed
 from bench.stats.verdict import two_sided, verdict
@@ -76,5 +71,3 @@ def test_numbers_keep_three_figures_at_any_size():
 def test_the_one_rule(interval, expected, between_rivals):
     assert verdict(Interval(*interval), 0.05) == expected
     assert two_sided(Interval(*interval), 0.05) == between_rivals
-
-

@@ -33,7 +33,11 @@ def test_its_own_files_are_judged_however_short_the_call(tmp_path):
     slower = scaled(tmp_path / "it.json", 200)
     assert len(slower.trials) == 1  # its rounds are unknown, and none is made up
     (row,) = compare_runs(base, slower).rows
-    assert (row.model, row.verdict, row.ratio) == ("test_sum", "worse", pytest.approx(200, rel=0.01))
+    assert (row.model, row.verdict, row.ratio) == (
+        "test_sum",
+        "worse",
+        pytest.approx(200, rel=0.01),
+    )
 
 
 def test_an_export_opens_in_pytest_benchmark(tmp_path):

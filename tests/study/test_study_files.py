@@ -95,3 +95,25 @@ def test_backends_that_share_a_label_stay_apart(tmp_path):
     (twin := tmp_path / FAULTY.name).write_text(FAULTY.read_text())
     labels = parse_backends([f"{FAULTY}:Slow", f"{twin}:Slow", f"{FAULTY}:Slow", "jax==0.5.0"])
     assert list(labels) == ["faulty.py:Slow", "faulty.py:Slow#2", "jax==0.5.0"]
+
+
+def test_requirements_files_are_read_as_pip_reads_them(tmp_path):
+    (tmp_path / "base.txt").write_text("-r more.txt\n-e .\nnumpy==2.1 \\\n  --hash=sha256:ab\n")
+    (tmp_path / "more.txt").write_text("# ours\n-f wheels\n-r base.txt\nscipy>=1  # recent\n")
+    text = '[models.m]\ntrain = "m.py:fit"\nrequirements = ["-r base.txt", "six"]\n'
+    model = load_study(written(tmp_path, text)).models["m"]
+    assert model.requirements == (
+        f"--find-links={tmp_path}/wheels",
+        "scipy>=1",
+        "numpy==2.1",
+        "six",
+    )
+    assert model.code == f"{tmp_path}/m.py:fit"
+
+
+def test_a_model_given_by_flag_is_the_only_one_unless_others_are_added():
+    assert [(c.model, c.backend) for c in cases(dataset="bike", train="m.py:fit")] == [
+        ("fit", "python")
+    ]
+    found = cases(dataset="bike", train="a.py:linear,b:linear", model="linear")
+    assert [case.model for case in found] == ["linear#2", "linear#3", "linear"]

@@ -55,7 +55,12 @@ def run(number, item=None, *, seeds=5, header=None, **fields):
     created = f"2026-01-01T00:{number // 60:02}:{number % 60:02}+00:00"
     items = item if isinstance(item, list) else [item or case()]
     made = simulate(
-        [(each, fields) for each in items], rng=number, seeds=seeds, created=created, **header or {}
+        [(each, fields) for each in items],
+        noise=0.003,
+        rng=number,
+        seeds=seeds,
+        created=created,
+        **header or {},
     )
 
     def exact(record):

@@ -1,0 +1,46 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import bench
+from bench.gate.compare import compare_runs, open_run
+
+OLD = Path(__file__).with_name("format_1")
+SHOWN = json.loads((OLD / "shown.json").read_text())
+FOLDERS = {name: OLD / name for name in SHOWN} | {"reference": OLD.parents[2] / "results/reference"}
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_old_figures_and_conclusions_read_the_same(name, tmp_path):
+    run = bench.load(results=FOLDERS[name])
+    shown = json.loads(run.table("json"))
+    for old, new in zip(SHOWN[name]["rows"], shown["rows"], strict=True):
+        close = {k: pytest.approx(v, rel=1e-12) for k, v in old.items() if isinstance(v, float)}
+        assert {field: new[field] for field in old} == old | close
+    winners = [(c["dataset"], c["subject"], c["topic"], c["winner"]) for c in shown["conclusions"]]
+    assert all(
+        (c["dataset"], c["subject"], c["topic"], c["winner"]) in winners
+        for c in SHOWN[name]["conclusions"]
+    )
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_every_field_of_every_trial_is_still_there(name):
+    run = bench.load(results=FOLDERS[name])
+    lines = map(json.loads, run.path.read_text().splitlines())
+    stored = {(t["case"], t["seed"]): t for t in lines if t.pop("type") == "trial"}
+    for trial in run.trials().to_dict("records"):
+        old = stored.pop((trial["case"], trial["seed"]))
+        assert {k: list(trial[k]) if isinstance(trial[k], tuple) else trial[k] for k in old} == old
+    assert not stored
+
+
+def test_an_old_history_keeps_its_outcomes_and_an_old_export_is_its_run(tmp_path):
+    runs = [open_run(path, OLD) for path in sorted(FOLDERS["history"].iterdir())]
+    assert runs[-1].outcome.result == "accepted"
+    rows = compare_runs(runs[-1], open_run(OLD / "export.json", OLD)).rows
+    assert len(rows) == 12 and {row.ratio for row in rows} == {1}
+    assert (
+        "History" in bench.load(results=FOLDERS["history"]).report(tmp_path / "r.html").read_text()
+    )
