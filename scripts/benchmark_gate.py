@@ -1,15 +1,18 @@
-"""Measure the regression gates: false alarms, what they find, and how long they take.
+"""Measure the regression gates, live, in real git repositories.
 
-replay [TRACE]  the product's rules over a trace of unchanged code, with slowdowns multiplied in
-record TRACE    a fresh trace, under a bursty competing load
-live            real comparisons, beside pytest-benchmark's `--benchmark-compare-fail=mean:5%`
-history         `history` over many stored runs
+verdicts  false alarms and finds, beside four busy loops
+keras     the same for Keras's `fit`, which waits on threads of its own
+faults    a worse RMSE, a broken import and more epochs, with no history
+memory    sharing a core against taking turns, on a change that is bound by memory
+upgrade   Keras 2.15 against Keras 3, in two commits
+peers     time to a verdict, against asv and release 0.1.0
+history   `history` over many stored runs
 """
 
 import argparse
 from pathlib import Path
 
-from gate_benchmark import history, live, record, replay
+from gate_benchmark import history, live, peers
 
 
 def main() -> None:
@@ -17,26 +20,18 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
+    for part in (live.keras, live.faults, live.memory, live.upgrade):
+        commands.add_parser(part.__name__).set_defaults(main=part)
 
-    command = commands.add_parser("replay")
-    command.add_argument("trace", nargs="?", type=Path, default=replay.TRACE)
-    command.add_argument("--stride", type=int, default=1, help="use every Nth overlapping trial")
-    command.set_defaults(main=replay.main)
+    command = commands.add_parser("verdicts")
+    command.add_argument("--at-once", type=int, default=1, help="tries that run side by side")
+    command.set_defaults(main=live.verdicts)
 
-    command = commands.add_parser("record")
-    command.add_argument("trace", type=Path)
-    command.add_argument("--minutes", type=float, default=6)
-    command.add_argument("--pairs", type=int, default=100, help="per group of fresh processes")
-    command.add_argument("--epochs", type=int, default=10)
-    command.set_defaults(main=record.main)
-
-    command = commands.add_parser("live")
-    command.add_argument("--unchanged", type=int, default=10)
-    command.add_argument("--slowed", type=int, default=5, help="of each kind: work and sleep")
-    command.add_argument("--gate", choices=live.GATES, action="append", help="default: all")
-    command.add_argument("--load", action="store_true", help="under the bursty competing load")
-    command.add_argument("--epochs", type=int, default=10)
-    command.set_defaults(main=live.main)
+    command = commands.add_parser("peers")
+    command.add_argument("asv", help="the program, beside virtualenv")
+    command.add_argument("release", type=Path, help="a folder that holds release 0.1.0")
+    command.add_argument("--rounds", type=int, default=3)
+    command.set_defaults(main=peers.main)
 
     command = commands.add_parser("history")
     command.add_argument("--runs", type=int, default=1000)

@@ -16,7 +16,7 @@ from tabulate import tabulate
 from timing import BENCH, timed
 
 import bench
-from bench.running.environments import uv
+from bench.running.uv import uv
 from bench.study.backend import parse_backend
 
 

@@ -5,20 +5,15 @@ python scripts/benchmark_output.py RUN_FILE
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import timed
 
 
 def seconds(repeats: int, *arguments: str) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(timed(sys.executable, *arguments)[0] for _ in range(repeats))
 
 
 def main() -> None:

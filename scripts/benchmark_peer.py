@@ -13,13 +13,7 @@ from pathlib import Path
 
 from timing import BENCH, timed
 
-ONE_THREAD = dict.fromkeys(
-    (
-        *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
-        *("TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS"),
-    ),
-    "1",
-)
+from bench.running.process import THREAD_VARIABLES
 
 
 def main() -> None:
@@ -40,7 +34,7 @@ def main() -> None:
                 (args.benchopt, *shared, "-s", "keras", "-s", "torch", "-s", "sklearn-ols"),
                 (args.benchopt_mxnet, *shared, "-s", "mxnet"),
             )
-            environment = os.environ | ONE_THREAD
+            environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
             times["benchopt"].append(sum(timed(*peer, env=environment)[0] for peer in peers))
             for loop in ("stock", "tuned"):
                 times[loop].append(timed(*ours, "--loop", loop, cwd=folder)[0])

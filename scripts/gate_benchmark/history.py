@@ -1,23 +1,21 @@
 """`history` over many stored default runs, with one slowdown planted in them."""
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from bench.data.profile import profile
 from msgspec.structs import replace
+from timing import BENCH, timed
 
-from bench.core.records import Predictions, Trial, Versions
+from bench.core.records import Predictions, Record, Versions
+from bench.core.trial import Trial
+from bench.preparing.profile import profile
 from bench.running.plan import Plan, make_plan
-from bench.running.runner import new_header
+from bench.running.runner import Context, new_header
 from bench.store import writer
-from bench.store.run import Record
 from bench.study.load import load_study
 
 SLOWED = "torch"
@@ -29,22 +27,27 @@ def _trials(plan: Plan, machine: str, slower: float, draw: np.random.Generator) 
     for index, case in enumerate(plan.cases):
         load = 1.5 if draw.random() < 0.02 else 1
         level = plan.effort(case) * draw.lognormal(0, 0.03) * load
-        epochs = case.network.epochs if case.network else 0
+        epochs = case.epochs or 0
         validated = epochs * (case.dataset != "spend")
         values = draw.normal(1000, 200, plan.tables[case.checksum].n_rows // 5).round(6).tolist()
         records.append(Predictions(case=index, seed=0, true=values, predicted=values))
         for seed in plan.study.run.seeds:
-            noise = draw.lognormal(0, 0.02, 4).tolist()
+            noise = draw.lognormal(0, 0.02, 3).tolist()
             train_s = float(level * noise[0] * (slower if case.backend == SLOWED else 1))
             error = 100 + index + seed / 7
             records.append(
                 Trial(
                     **{"case": index, "seed": seed, "status": "ok", "machine": machine},
                     **{"n_train": 467, "n_validation": 117, "n_test": 147, "n_features": 35},
-                    **dict.fromkeys(("train_s", "train_cpu_s"), train_s),
-                    **dict.fromkeys(("calibration_s", "calibration_cpu_s"), 3e-3 * noise[1]),
-                    **dict.fromkeys(("predict_s", "predict_latency_s"), 1e-4 * noise[2] * load),
-                    **{"peak_rss_mb": 300 * noise[3], "rmse": error, "mae": error, "r2": 1 / error},
+                    metrics={
+                        "rmse": error,
+                        "mae": error,
+                        "r2": 1 / error,
+                        "peak_rss_mb": 300 * noise[2],
+                    }
+                    | dict.fromkeys(("train_s", "train_cpu_s"), train_s)
+                    | dict.fromkeys(("predict_s", "predict_latency_s"), 1e-4 * noise[1] * load),
+                    epoch_s=draw.random(epochs).round(6).tolist(),
                     losses=draw.random(epochs).round(6).tolist(),
                     validation_losses=draw.random(validated).round(6).tolist(),
                 )
@@ -55,7 +58,10 @@ def _trials(plan: Plan, machine: str, slower: float, draw: np.random.Generator) 
 def generate(results: Path, runs: int) -> Plan:
     """Half way through, an upgrade makes one backend 25% slower."""
     plan, draw = make_plan(load_study()), np.random.default_rng(0)
-    first, profiles = new_header(plan), [profile(table) for table in plan.tables.values()]
+    first, profiles = (
+        new_header(plan, Context()),
+        [profile(table) for table in plan.tables.values()],
+    )
     for number in range(runs):
         created = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=8 * number)
         header = replace(
@@ -83,12 +89,9 @@ def main(runs: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         plan = generate(Path(folder), runs)
         size_mb = sum(path.stat().st_size for path in Path(folder).iterdir()) / 2**20
-        command, seconds = [sys.executable, "-m", "bench", "history", "--results", folder], []
-        for _ in range(repeats):
-            began = time.perf_counter()
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            seconds.append(time.perf_counter() - began)
-        rows = json.loads(subprocess.check_output([*command, "--format", "json"]))["rows"]
+        command = (*BENCH, "history", "--results", folder)
+        seconds = [timed(*command)[0] for _ in range(repeats)]
+        rows = json.loads(timed(*command, "--format", "json")[1].stdout)["rows"]
     planted = sum(case.backend == SLOWED for case in plan.cases)
     changes = [(row, change) for row in rows for change in row["changes"]]
     found = sum(

@@ -1,6 +1,10 @@
 """A small git repository with a `src/` layout, whose helper module takes a planted change."""
 
 import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Each training takes 0.1-0.3 s, in 100 equal units of work. A change adds units, or sleeps.
@@ -28,12 +32,12 @@ import numpy as np
 from pkg.helper import repeat
 
 
-def fit(X, y):
+def fit(X, y, epochs=5):
     random = np.random.RandomState(0)
     first, second = random.normal(0, 0.1, (X.shape[1], 32)), np.zeros(32)
 
     def epoch():
-        for start in range(0, 5 * len(X), 32):
+        for start in range(0, epochs * len(X), 32):
             rows = slice(start % len(X), start % len(X) + 32)
             hidden = np.tanh(X[rows] @ first)
             errors = (hidden @ second - y[rows]) / len(hidden)
@@ -83,17 +87,21 @@ def fit(X, y):
     time.sleep(helper.SLEEP * (time.process_time() - began))
     return lambda X: model(X).numpy()
 """,
-    # Bound by memory: each unit passes over 32 MB.
+    # Bound by memory: each unit makes 128 passes over 0.5 MB, in one place or along 8 MB.
     "memory": """\
 import numpy as np
 
 from pkg.helper import repeat
 
-BIG = np.ones(4_000_000)
+PARTS, STRIDE = np.ones((16, 65_536)), 0
 
 
 def fit(X, y):
-    repeat(lambda: np.multiply(BIG, 1.0, out=BIG))
+    def unit():
+        for i in range(128):
+            PARTS[i * STRIDE % 16] *= 1.0
+
+    repeat(unit)
     return lambda X: X[:, 0]
 """,
 }
@@ -113,7 +121,9 @@ class Project:
         self.write(
             "study.toml",
             '[run]\ndataset = "bike"\nmodel = "mine"\n'
-            '[models.mine]\ntrain = "pkg.train:fit"\nrequirements = ["-r requirements.txt"]\n',
+            '[models.mine]\ntrain = "pkg.train:fit"\nrequirements = ["-r requirements.txt"]\n'
+            + "params = { epochs = 5 }\n"
+            * (training == "numpy"),
         )
         self.plant()
         self.git("init", "--quiet", "--initial-branch=main")
@@ -132,3 +142,24 @@ class Project:
     def commit(self) -> None:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message=A change")
+
+
+@contextmanager
+def new_project(training: str) -> Iterator[Project]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Project(Path(folder), training)
+
+
+@contextmanager
+def busy_loops() -> Iterator[None]:
+    """Four, each in a session of its own as under `setsid`, which gives it a full share."""
+    loop = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**6))"
+    loops = [
+        subprocess.Popen([sys.executable, "-c", loop], start_new_session=True) for _ in range(4)
+    ]
+    try:
+        yield
+    finally:
+        for process in loops:
+            process.kill()
+            process.wait()

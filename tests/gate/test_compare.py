@@ -56,7 +56,7 @@ def test_a_wide_interval_is_never_the_same():
 
 
 def test_recorded_runs_of_unchanged_code_on_a_noisy_machine_raise_under_one_alarm_in_100():
-    trace = pd.read_csv(Path(__file__).parents[2] / "scripts/gate_benchmark/timings.csv")
+    trace = pd.read_csv(Path(__file__).with_name("timings.csv"))
     alone = trace[trace.phase == "block"].assign(
         train_s=trace.wall_s, train_queued_s=(trace.wall_s - trace.cpu_s).clip(lower=0)
     )

@@ -54,8 +54,9 @@ def test_no_password_or_home_path_is_stored_printed_or_exported(
     (tmp_path / "s.toml").write_text(
         '[run]\ndataset = "bike"\nrepeats = 1\nmodel = "ridge"\n[models.ridge]\n'
         'estimator = "sklearn.linear_model.Ridge"\n'
-        f'requirements = ["private @ http://user:SECRET@{refusing_index}/{wheel}"]\n'
-        f'params = {{ solver = "/home/user/solver", other = ["{Path.home()}/x"], api_key = "SECRET" }}\n'
+        f'requirements = "private @ http://user:SECRET@{refusing_index}/{wheel}"\n'
+        f'[models.ridge.params]\nsolver = "/home/user/solver"\nother = ["{Path.home()}/x"]\n'
+        'api_key = "SECRET"\n'
     )
     commands = [
         "run s.toml --format json",

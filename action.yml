@@ -1,0 +1,59 @@
+name: tabular-bench check
+description: Fail a pull request that makes training slower or worse, and say why in a comment.
+inputs:
+  study:
+    description: The study file.
+    default: study.toml
+  base:
+    description: The revision to judge against.
+    default: ${{ github.event.pull_request.base.sha }}
+  arguments:
+    description: Further flags of `check`, separated by spaces, such as --strict.
+    default: ""
+  comment:
+    description: Whether to post the verdict on the pull request.
+    default: "true"
+  token:
+    description: A token that may write to pull requests.
+    default: ${{ github.token }}
+runs:
+  using: composite
+  steps:
+    - name: Install
+      shell: bash
+      run: python -m pip install --quiet "$GITHUB_ACTION_PATH"
+    - name: Check
+      shell: bash
+      env:
+        STUDY: ${{ inputs.study }}
+        BASE: ${{ inputs.base }}
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        if ! git cat-file -e "$BASE^{commit}" 2>/dev/null; then
+          git fetch --quiet --depth=1 origin "$BASE"
+          BASE=$(git rev-parse FETCH_HEAD)
+        fi
+        read -ra flags <<<"$ARGUMENTS"
+        tabular-bench check "$STUDY" --base "$BASE" --format markdown "${flags[@]}" |
+          tee -a "$GITHUB_STEP_SUMMARY" | tee "$RUNNER_TEMP/tabular-bench.md"
+    # A fork's token cannot write, so there the verdict is in the job's summary only.
+    - name: Comment
+      if: >-
+        ${{ !cancelled() && inputs.comment == 'true'
+        && github.event.pull_request.head.repo.full_name == github.repository }}
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        MARK: "<!-- tabular-bench ${{ github.workflow }} ${{ github.job }} ${{ inputs.study }} -->"
+      run: |
+        verdict=$(cat "$RUNNER_TEMP/tabular-bench.md" 2>/dev/null || true)
+        body=$(printf '%s\n%s' "$MARK" "${verdict:-The check gave no verdict. See its log.}")
+        issues="repos/$GITHUB_REPOSITORY/issues"
+        ours=$(gh api --paginate "$issues/$NUMBER/comments" \
+          --jq '.[] | select(.user.type == "Bot" and (.body | startswith(env.MARK))) | .id')
+        if [ -n "$ours" ]; then
+          gh api --silent --method PATCH "$issues/comments/${ours%%$'\n'*}" -f body="$body"
+        else
+          gh api --silent "$issues/$NUMBER/comments" -f body="$body"
+        fi

@@ -1,0 +1,12 @@
+name: performance
+on: pull_request
+permissions: { contents: read, pull-requests: write }
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - uses: OWNER/tabular-bench@COMMIT # where you have this repository
+        with: { study: study.toml }
