@@ -11,12 +11,12 @@ import msgspec
 from bench.analysis.changes import match
 from bench.core.errors import BenchError
 from bench.core.git import current_commit
-from bench.core.labels import labels
 from bench.core.privacy import without_places
 from bench.core.tree import Tree
 from bench.gate import revisions
 from bench.gate.compare import judge_stored
-from bench.gate.judgement import STATUS, CaseKey, Judgement, MetricVerdict, Untestable, key_of
+from bench.gate.judge import vanished
+from bench.gate.judgement import CaseKey, Judgement, Untestable, key_of
 from bench.gate.live import LiveComparison, Terms
 from bench.running.plan import Plan, make_plan
 from bench.running.runner import Context, run_plan
@@ -93,17 +93,7 @@ def compare_plans(
         )
         judgement = replace(judgement, rows=judgement.rows + first.rows, added=first.added)
         records += _renumbered(alone, added)
-    gone = tuple(
-        MetricVerdict(
-            **case.coordinates,
-            case=label,
-            metric=STATUS,
-            verdict="inconclusive",
-            reason="vanished: not in the new study",
-        )
-        for place, (case, label) in enumerate(zip(base.cases, labels(base.cases), strict=True))
-        if place not in found.values() and only is None
-    )
+    gone = vanished(base.cases, found.values()) if only is None else ()
     whole = replace(new_run, header=msgspec.structs.replace(new_run.header, cases=new.cases))
     return Compared(
         replace(judgement, rows=judgement.rows + gone),

@@ -76,7 +76,7 @@ def judge_stored(
     for before, side in pairs:
         estimate = partial(_estimate, before, side, unjudged) if before else None
         rows += judge_case(before, side, standard, estimate)
-    rows += (vanished(side) for i, side in enumerate(old) if i not in places.values())
+    rows += vanished(base.header.cases, places.values()) if base else ()
     return Judgement(
         base=base.name if base else "",
         new=new.name,

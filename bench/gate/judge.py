@@ -1,11 +1,13 @@
 """From two sides to verdicts, alike for every gate: status, each metric, and budgets."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
+from typing import Any
 
 from bench.core.case import SELECTORS, Case
+from bench.core.labels import labels
 from bench.core.limits import Limit
 from bench.core.metrics import JUDGED, METRICS, Metric
 from bench.gate.judgement import STATUS, MetricVerdict
@@ -58,8 +60,15 @@ def _row(side: Side, metric: str, found: Verdict, reason: str | None = None) -> 
     )
 
 
-def vanished(base: Side) -> MetricVerdict:
-    return replace(_row(base, STATUS, "inconclusive", "vanished: not in the new run"), samples=0)
+def vanished(cases: Sequence[Case], matched: Iterable[int]) -> tuple[MetricVerdict, ...]:
+    """A row for each of the base's cases that has no partner."""
+    left = set(range(len(cases))).difference(matched)
+    told: dict[str, Any] = {"verdict": "inconclusive", "reason": "vanished: not in the new run"}
+    return tuple(
+        MetricVerdict(**case.coordinates, case=label, metric=STATUS, **told)
+        for place, (case, label) in enumerate(zip(cases, labels(cases), strict=True))
+        if place in left
+    )
 
 
 def is_excused(base: Side | None, new: Side) -> bool:
