@@ -1,6 +1,6 @@
 """The two sides of a live comparison: two backends, or two revisions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -141,6 +141,19 @@ def _revision(request: StudyRequest, tree: Tree, name: str, error: type[BenchErr
         raise error(f"At {name}: {cause}") from cause
 
 
+def _shared_by_both(base: Study, new: Study) -> Iterator[str]:
+    """What a reader may take to differ between two revisions, and cannot."""
+    old, now = datasets_of(base), datasets_of(new)
+    for name in old.keys() & now.keys():
+        if replace(old[name], own=now[name].own) != now[name]:
+            yield f"The settings of {name} differ. Both sides used the working tree's data."
+    for name, model in new.models.items():
+        file = Path((model.code or "").rpartition(":")[0])
+        outside = file.suffix == ".py" and base.tree.locate(file) == file
+        if outside or model.code in new.objects:
+            yield f"The code of {name} is not in the repository, so both sides ran the same."
+
+
 def compare_revisions(
     request: StudyRequest,
     base: str,
@@ -170,12 +183,5 @@ def compare_revisions(
             data = make_plan(study, (*before.cases, *side.cases))
             after = _on_tables(side, data, match(side.cases, data.cases, renamed=True))
         compared = compare_plans(before, after, (base_name, name), terms, context, only)
-    old, now = datasets_of(before.study), datasets_of(study)
-    notes = tuple(
-        f"The settings of {key} differ. Both sides used the working tree's data and split."
-        for key in old.keys() & now.keys()
-        if replace(old[key], own=now[key].own) != now[key]
-    )
-    return replace(
-        compared, judgement=replace(compared.judgement, notes=compared.judgement.notes + notes)
-    )
+    judgement = compared.judgement.noting(*_shared_by_both(before.study, study))
+    return replace(compared, judgement=judgement)

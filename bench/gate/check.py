@@ -24,10 +24,6 @@ from bench.study.study import Study
 MARGIN = 0.05  # of `train_s`
 
 
-def _with_notes(judgement: Judgement, *notes: str) -> Judgement:
-    return replace(judgement, notes=(*judgement.notes, *notes))
-
-
 def _record(path: Path, outcome: Outcome) -> None:
     with writer.appending(path) as append:
         append(outcome)
@@ -54,9 +50,9 @@ def _live(
 ) -> tuple[StoredRun, Judgement]:
     with rebuilt(baseline, study, unread(study).cases) as base:
         plan = make_plan(study, base.cases)
-        compared = compare_plans(
-            base, plan, (f"the baseline {baseline.name}", "the working tree"), terms, context
-        )
+        commit = f" ({baseline.header.commit})" * bool(baseline.header.commit)
+        names = f"the baseline {baseline.name}{commit}", "the working tree"
+        compared = compare_plans(base, plan, names, terms, context)
     used_to_work = {t.case for t in baseline.trials if t.status == "ok"}
     before = compared.runs[0]
     for trial in before.trials:
@@ -103,7 +99,7 @@ def check_baseline(
         notes += ["There was no baseline yet. This run is now kept as the baseline."] * (not accept)
     elif not accept and (judgement.added or judgement.verdict != "same"):
         notes.append("To make this run the baseline, check again with --accept.")
-    judgement = _with_notes(replace(judgement, strict=strict), *notes)
+    judgement = replace(judgement, strict=strict).noting(*notes)
     _record(
         run.path,
         Outcome(result="failed" if judgement.finding else "accepted" if accept else "passed"),

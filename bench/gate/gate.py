@@ -45,7 +45,7 @@ class Gate:
             # In a folder of its own, so that no history takes an experiment for the real thing.
             path = writer.write(replace(run, header=header), self.context.results / "ab")
             notes.append(f"The {side} side's trials are in {without_places(str(path))}.")
-        return replace(judgement, notes=(*judgement.notes, *notes), strict=self.strict)
+        return replace(judgement, strict=self.strict).noting(*notes)
 
     def ab(self, a: str | None, b: str | None, base: str | None) -> Judgement:
         if base and not a:

@@ -1,6 +1,6 @@
 """What `ab`, `compare` and `check` conclude."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.core.case import AXES, Coordinates
 from bench.core.errors import BenchError
@@ -67,6 +67,9 @@ class Judgement:
     notes: tuple[str, ...] = ()
     strict: bool = False  # what was not decided is a finding too
     accepted: bool = False  # differences from the base were declared deliberate
+
+    def noting(self, *notes: str) -> "Judgement":
+        return replace(self, notes=(*self.notes, *notes))
 
     def counts_against(self, row: MetricVerdict) -> bool:
         if self.accepted:  # which neither mends a failed case nor lifts a budget

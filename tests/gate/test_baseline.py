@@ -101,7 +101,7 @@ def test_a_history_of_format_1_is_rebuilt_from_its_accepted_run(bench, tmp_path)
     study = "--dataset horsepower --epochs 3 --repeats 3 --model linear --backend sklearn"
     _, output = bench("check", *study.split(), "--max-seconds", 0.01)
     (row,) = (row for row in output["rows"] if row["metric"] == "rmse")
-    assert (output["base"].endswith(accepted), row["verdict"]) == (True, "same")
+    assert (accepted in output["base"], row["verdict"]) == (True, "same")
 
 
 def test_a_baseline_gets_its_exact_packages_but_never_a_namesake_of_a_private_one():
