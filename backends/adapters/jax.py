@@ -11,8 +11,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # other workers share the GPU
-os.environ["JAX_PLATFORMS"] = "cuda" if os.environ.get("BENCH_DEVICE") == "gpu" else "cpu"
+from backends.adapters._jax import JaxDevice  # isort: split
 
 import jax
 import jax.numpy as jnp
@@ -22,23 +21,17 @@ import optax
 from backends.dropout import mask_shapes, threshold
 from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
-from backends.protocol import Array, OnEpoch, Task
+from backends.protocol import Array, OnEpoch, Orders, Task
 
-jax.config.update("jax_default_matmul_precision", "highest")
-jax.config.update("jax_enable_compilation_cache", False)
 if os.environ.get("BENCH_LOOP") == "tuned" and jax.__version_info__ >= (0, 4, 31):
     # XLA keeps to 256 bits even where the processor has more. Older releases lack the flag.
     os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.getenv('XLA_FLAGS', '')}"
 
 
-def _lifetime_peak_mb() -> float:
-    return float((jax.devices()[0].memory_stats() or {}).get("peak_bytes_in_use", 0) / 2**20)
-
-
-class JaxRegressor:
+class JaxRegressor(JaxDevice):
     def __init__(self, task: Task[Network]) -> None:
-        self._task, network = task, task.model
-        self._network, self._earlier_peak_mb = network, _lifetime_peak_mb()
+        self._task, self._network, network = task, task.model, task.model
+        self._mark_peak()
         self._optimizer = (
             optax.adam(network.learning_rate, BETA_1, BETA_2, network.epsilon)
             if network.optimizer == "adam"
@@ -72,7 +65,7 @@ class JaxRegressor:
         errors = self._forward(weights, x, key) - y
         if self._network.loss == "absolute":
             return jnp.mean(errors * jnp.sign(errors))  # the gradient of `abs` at 0 would be 1
-        return jnp.mean(errors**2) * (0.5 if self._network.loss == "half-squared" else 1)
+        return jnp.mean(errors**2) * self._network.loss_scale
 
     def _step(self, state: Any, x: Any, y: Any) -> Any:
         weights, moments, key, total = state
@@ -96,7 +89,7 @@ class JaxRegressor:
         self._state = (on_device, self._init(on_device), jax.random.key(seed))
         self._random = np.random.RandomState(seed)
 
-    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
         stock, size = self._task.loop == "stock", self._network.batch_size
         if not stock:
             x, y = jax.device_put((x, y))
@@ -120,7 +113,3 @@ class JaxRegressor:
 
     def device(self) -> str:
         return str(next(iter(self._state[0][0].devices())).platform)
-
-    def peak_gpu_mb(self) -> float | None:
-        """JAX cannot reset its peak, so one that an earlier case set says nothing of this one."""
-        return peak if (peak := _lifetime_peak_mb()) > self._earlier_peak_mb else None

@@ -8,6 +8,7 @@
 # ///
 """MXNet 1.9."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ from mxnet import autograd, gluon, nd
 from backends.dropout import TABLE_ROWS, mask_table
 from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
-from backends.protocol import Array, OnEpoch, Task
+from backends.protocol import Array, OnEpoch, Orders, Task
 
 _STEPS_PER_CHUNK = 64
 _WORTH_ONEDNN = 50_000  # multiplications; a smaller layer is quicker in plain operators
@@ -42,7 +43,12 @@ class MxnetRegressor:
                 self._model.add(gluon.nn.Dropout(task.model.dropout))
         self._model.add(gluon.nn.Dense(1, in_units=last))
         self._model.initialize(ctx=self._context)
-        self._loop = (_Stock if task.loop == "stock" else _Tuned)(self._model, task, self._context)
+        loop = _GluonLoop if task.loop == "stock" else _ExecutorLoop
+        self._loop = loop(self._model, task, self._context)
+
+    @staticmethod
+    def is_cpu_build() -> bool:
+        return not mx.runtime.Features().is_enabled("CUDA")
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
         for array, weight in zip(self._loop.weights, weights, strict=True):
@@ -51,7 +57,7 @@ class MxnetRegressor:
         mx.random.seed(seed)
         np.random.seed(seed)  # Gluon's sampler shuffles with NumPy
 
-    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
+    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
         for loss in self._loop.epochs(x, y[:, None], orders):
             on_epoch(loss)
 
@@ -69,10 +75,10 @@ class MxnetRegressor:
 def _loss(network: Network) -> Any:
     if network.loss == "absolute":
         return gluon.loss.L1Loss()
-    return gluon.loss.L2Loss(weight=2 if network.loss == "squared" else 1)  # it halves
+    return gluon.loss.L2Loss(weight=2 * network.loss_scale)  # it halves
 
 
-class _Stock:
+class _GluonLoop:
     """The crash course's loop: Gluon's `DataLoader` and `Trainer`."""
 
     def __init__(self, model: Any, task: Task[Network], context: Any) -> None:
@@ -88,7 +94,7 @@ class _Stock:
             settings |= {"momentum": network.momentum}
         self._trainer = gluon.Trainer(self.forward.collect_params(), network.optimizer, settings)
 
-    def epochs(self, x: Array, y: Array, orders: Array) -> Iterator[float]:
+    def epochs(self, x: Array, y: Array, orders: Orders) -> Iterator[float]:
         network, loss_of = self._task.model, _loss(self._task.model)
         rows = gluon.data.ArrayDataset(x, y)
         loader = gluon.data.DataLoader(rows, network.batch_size, shuffle=self._task.shuffle)
@@ -104,7 +110,7 @@ class _Stock:
             yield total / len(x)
 
 
-class _Tuned:
+class _ExecutorLoop:
     """Bound executors on one flat buffer, and one update per step."""
 
     def __init__(self, model: Any, task: Task[Network], context: Any) -> None:
@@ -155,17 +161,19 @@ class _Tuned:
     def _objective(self, n_rows: int) -> Any:
         """The loss summed over a batch."""
         errors = self._symbol(n_rows, True) - mx.sym.var("y")
-        return mx.sym.sum(errors.abs() if self._network.loss == "absolute" else errors.square())
+        sizes = errors.abs() if self._network.loss == "absolute" else errors.square()
+        return mx.sym.make_loss(mx.sym.sum(sizes))
 
     def _chunk(self, n_rows: int) -> tuple[Any, Any, list[tuple[Any, int]]]:
         """Buffers for this many rows, and an executor bound to each batch of them."""
         if n_rows not in self._chunks:
             x, y = (nd.zeros((n_rows, n), self._context) for n in (self._n_features, 1))
             steps: list[tuple[Any, int]] = []
+            objective = functools.cache(self._objective)
             for start in range(0, n_rows, self._network.batch_size):
                 size = min(self._network.batch_size, n_rows - start)
                 rows = slice(start, start + size)
-                executor = mx.sym.make_loss(self._objective(size)).bind(
+                executor = objective(size).bind(
                     self._context,
                     {**self._arguments, "x": x[rows], "y": y[rows]},
                     self._gradients,
@@ -189,10 +197,10 @@ class _Tuned:
                 flat, self._gradient, first, lr=rate, momentum=network.momentum, **shared
             )
 
-    def epochs(self, x: Array, y: Array, orders: Array) -> Iterator[float]:
+    def epochs(self, x: Array, y: Array, orders: Orders) -> Iterator[float]:
         all_x, all_y = nd.array(x, self._context), nd.array(y, self._context)
         size = _STEPS_PER_CHUNK * self._network.batch_size
-        half = 0.5 if self._network.loss == "half-squared" else 1.0
+        scale = self._network.loss_scale
         for order in orders:
             total = nd.zeros(1, self._context)
             for start in range(0, len(x), size):
@@ -204,5 +212,5 @@ class _Tuned:
                     (loss,) = executor.forward(is_train=True)
                     nd.elemwise_add(total, loss, out=total)
                     executor.backward()
-                    self._update(half / n_rows)
-            yield half * total.asscalar() / len(x)
+                    self._update(scale / n_rows)
+            yield scale * total.asscalar() / len(x)

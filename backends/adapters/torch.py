@@ -2,243 +2,157 @@
 # [tool.bench]
 # class = "TorchRegressor"
 # imports = ["torch"]
+# trains = ["networks", "torch"]
 # loops = ["stock", "tuned", "compiled"]
 # gpu = { torch = "torch==={version}" }  # `===` passes over a "+cpu" wheel
 # ///
 """PyTorch."""
 
-import functools
-import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import contextlib
+import random
+from collections.abc import Iterator, Sequence
 from typing import Any
+from unittest.mock import patch
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.adam import adam
-from torch.optim.sgd import sgd
-from torch.utils.data import DataLoader, TensorDataset
 
-from backends.dropout import mask_shapes, threshold
-from backends.flat import unflatten, weight_shapes
-from backends.models import BETA_1, BETA_2, Network
-from backends.process import is_amd
-from backends.protocol import Array, OnEpoch, Task
-
-# The worker deletes its temporary folder, so compiling leaves nothing behind.
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
-os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-torch.compiler.config.force_disable_caches = True  # so that every case compiles cold
-torch.set_float32_matmul_precision("highest")
+from backends.adapters._own import built, check_output, refusals
+from backends.adapters._torch import TorchDevice
+from backends.code import CodeError, load
+from backends.dense.torch import TorchDenseLoop
+from backends.loops.torch_stock import loader_epochs
+from backends.loops.torch_tuned import Loss, ResidentLoop
+from backends.models import BETA_1, BETA_2, LoopModel, Network
+from backends.protocol import Array, OnEpoch, Orders, Task
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
-_STEPS_PER_CHUNK = 64
-# On AMD's processors MKL leaves AVX-512 unused, and oneDNN multiplies large matrices sooner.
-_MKL_IS_SLOW = is_amd() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-_WORTH_ONEDNN = 2**25  # multiplications
-_GPU_PIECES = 32  # a fused update gives a whole small tensor to one block of threads
-_side_stream = functools.cache(torch.cuda.Stream)  # each new one would keep a cuBLAS workspace
 
 
-class TorchRegressor:
-    def __init__(self, task: Task[Network]) -> None:
-        self._task, self._network = task, task.model
-        self._device = torch.device("cuda" if task.device == "gpu" else "cpu")
+class TorchRegressor(TorchDevice):
+    def __init__(self, task: Task[Any]) -> None:
+        self._task, settings, self._gpu = task, task.model, task.device == "gpu"
+        self._device = torch.device("cuda" if self._gpu else "cpu")
         torch.cuda.empty_cache()  # what earlier cases left would count as this one's
-        layers = []
-        for inputs, outputs in task.model.layers(task.n_features):
-            layers += [nn.Linear(inputs, outputs), _ACTIVATIONS[task.model.activation]()]
-            layers += [nn.Dropout(task.model.dropout)] if task.model.dropout else []
-        self._model = nn.Sequential(*layers[: -2 if task.model.dropout else -1]).to(self._device)
-        self._loop = (_Stock if task.loop == "stock" else _Tuned)(self._model, task, self._device)
+        self._dense = dense = isinstance(settings, Network)
+        self._model = (_network(task) if dense else _own_model(task, 0)).to(self._device)
+        self._loss = _loss(settings)
+        self._loop: TorchDenseLoop | ResidentLoop | None = None
+        if task.loop != "stock" and dense:
+            self._loop = TorchDenseLoop(self._model, task, self._loss, self._device)
+        elif task.loop != "stock":
+            self._optimizer, compiled = _optimizer(settings, self._model), task.loop == "compiled"
+            self._loop = ResidentLoop(
+                self._model, settings.batch_size, self._loss, self._optimizer, compiled
+            )
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
-        with torch.no_grad():
+        if self._dense:
             for parameter, weight in zip(self._model.parameters(), weights, strict=True):
-                parameter.copy_(torch.from_numpy(weight.T))
-        self._loop.reset()
-        torch.manual_seed(seed)
-        if self._device.type == "cuda":
-            torch.cuda.reset_peak_memory_stats()
+                parameter.detach().copy_(torch.from_numpy(weight.T))
+            torch.manual_seed(seed)
+        else:
+            _copy(_own_model(self._task, seed), self._model)
+        if self._loop is None:
+            self._optimizer = _optimizer(self._task.model, self._model)
+        elif isinstance(self._loop, TorchDenseLoop):
+            self._loop.reset()
+        else:  # a compiled step holds on to these very tensors
+            for state in self._optimizer.state.values():
+                for tensor in state.values():
+                    tensor.zero_()
+        self._mark_peak()
 
-    def fit(self, x: Array, y: Array, orders: Array, on_epoch: OnEpoch) -> None:
-        for loss in self._loop.epochs(torch.from_numpy(x), torch.from_numpy(y[:, None]), orders):
-            on_epoch(loss)
+    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
+        task = self._task
+        if self._loop:
+            losses = self._loop.epochs(x, y, orders)
+        else:
+            options = {"loss": self._loss, "optimizer": self._optimizer, "shuffle": task.shuffle}
+            losses = loader_epochs(self._model, x, y, len(orders), task.model.batch_size, **options)
+        steady = _without_dropout(self._model) if task.verifying else contextlib.nullcontext()
+        with refusals(), steady:
+            for loss in losses:
+                on_epoch(loss)
 
     def predict(self, x: Array) -> Array:
         if self._model.training:
             self._model.eval()
-        with torch.inference_mode():
-            predicted: Array = self._model(torch.from_numpy(x).to(self._device)).cpu().numpy()
-        return predicted[:, 0]
-
-    def synchronize(self) -> None:
-        if self._device.type == "cuda":
-            torch.cuda.synchronize()
+        rows = torch.from_numpy(x if self._dense else x.copy())  # a model may write to its input
+        # What the user's model keeps from a prediction must be fit for training.
+        with torch.inference_mode() if self._dense else torch.no_grad():
+            predicted: Array = self._model(rows.to(self._device)).cpu().numpy()
+        return predicted.reshape(-1)
 
     def device(self) -> str:
         return "gpu" if next(self._model.parameters()).is_cuda else "cpu"
 
-    def peak_gpu_mb(self) -> float:
-        return float(torch.cuda.max_memory_reserved() / 2**20)  # counts CUDA graphs' pools
+    def n_parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self._model.parameters())
 
 
-def _loss(network: Network, predicted: Tensor, y: Tensor) -> Tensor:
-    if network.loss == "absolute":
-        return functional.l1_loss(predicted, y)
-    loss = functional.mse_loss(predicted, y)
-    return loss / 2 if network.loss == "half-squared" else loss
+def _loss(settings: LoopModel) -> Loss:
+    named = {"absolute": functional.l1_loss, "huber": functional.huber_loss}
+    loss: Loss = named.get(settings.loss, functional.mse_loss)
+    scale = settings.loss_scale
+    return loss if scale == 1 else lambda predicted, y: loss(predicted, y) * scale
 
 
-class _Stock:
-    """The quickstart's loop: a `DataLoader`, and an optimiser with its defaults."""
-
-    def __init__(self, model: Any, task: Task[Network], device: Any) -> None:
-        self._model, self._task, self._device = model, task, device
-
-    def reset(self) -> None:
-        network, parameters = self._task.model, self._model.parameters()
-        shared = {"lr": network.learning_rate, "weight_decay": network.weight_decay}
-        self._optimizer = (
-            torch.optim.Adam(parameters, betas=(BETA_1, BETA_2), eps=network.epsilon, **shared)
-            if network.optimizer == "adam"
-            else torch.optim.SGD(parameters, momentum=network.momentum, **shared)
-        )
-
-    def epochs(self, x: Tensor, y: Tensor, orders: Array) -> Iterator[float]:
-        network = self._task.model
-        loader = DataLoader(TensorDataset(x, y), network.batch_size, shuffle=self._task.shuffle)
-        for _ in orders:
-            self._model.train()
-            total = torch.zeros((), device=self._device)
-            for inputs, targets in loader:
-                inputs, targets = inputs.to(self._device), targets.to(self._device)
-                loss = _loss(network, self._model(inputs), targets)
-                loss.backward()
-                self._optimizer.step()
-                self._optimizer.zero_grad()
-                total.add_(loss.detach(), alpha=len(inputs))
-            yield total.item() / len(x)
+def _optimizer(settings: LoopModel, model: Any) -> Any:
+    shared = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(model.parameters(), momentum=settings.momentum, **shared)
+    adam = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
+    return adam(model.parameters(), betas=(BETA_1, BETA_2), eps=settings.epsilon, **shared)
 
 
-class _Tuned:
-    """Slices of resident data, and one update of one flat buffer per step."""
+def _network(task: Task[Network]) -> Any:
+    layers = []
+    for inputs, outputs in task.model.layers(task.n_features):
+        layers += [nn.Linear(inputs, outputs), _ACTIVATIONS[task.model.activation]()]
+        layers += [nn.Dropout(task.model.dropout)] if task.model.dropout else []
+    return nn.Sequential(*layers[: -2 if task.model.dropout else -1])
 
-    def __init__(self, model: Any, task: Task[Network], device: Any) -> None:
-        torch.set_flush_denormal(True)
-        self._network, self._device, self._gpu = task.model, device, task.device == "gpu"
-        self._compiled = task.loop == "compiled"
-        self._onednn = _MKL_IS_SLOW and not self._gpu and not self._compiled
-        self._shapes = weight_shapes(task.model, task.n_features)
-        size = task.model.parameters(task.n_features)
-        self._flat, self._gradient, *self._moments = (
-            torch.zeros(size, device=device) for _ in range(4)
-        )
-        self._weights = unflatten(self._flat, self._shapes)
-        for parameter, weight in zip(model.parameters(), self._weights, strict=True):
-            parameter.data = weight.t()
-            weight.requires_grad_()
-        vectors = (self._flat, self._gradient, *self._moments)
-        self._pieces = [[vector] for vector in vectors]
-        if self._gpu and not self._compiled:
-            piece = -(-size // (4 * _GPU_PIECES)) * 4  # aligned for vector loads
-            self._pieces = [list(vector.split(piece)) for vector in vectors]
-        self._counts = [torch.zeros((), device=device) for _ in self._pieces[0]]
-        self._total = torch.zeros((), device=device)
-        self._activation = getattr(torch, f"{task.model.activation}_")
-        self._graphs: dict[int, tuple[Any, Tensor, Tensor]] = {}
-        self._step: Callable[[Tensor, Tensor, list[Tensor]], None] = self._eager_step
-        if self._compiled:
-            torch.compiler.reset()
-            options = {"cpp_wrapper": not self._gpu}  # quicker to call, and to build
-            self._step = torch.compile(
-                self._traced_step, fullgraph=True, dynamic=False, options=options
-            )
 
-    def reset(self) -> None:
-        for state in (*self._moments, *self._counts):
-            state.zero_()
+def _own_model(task: Task[Any], seed: int) -> Any:
+    for start in (random.seed, np.random.seed, torch.manual_seed):
+        start(seed)
+    with patch.object(torch, "manual_seed"):  # the trial's seed decides, not one in the model
+        model = built(task, nn.Module, "torch.nn.Module").float().cpu().eval()
+    with torch.no_grad():
+        check_output(task, lambda rows: model(torch.from_numpy(rows)))
+    if not any(parameter.requires_grad for parameter in model.parameters()):
+        raise CodeError("the model has no parameters to train", at=load(task.model.code))
+    if task.model.optimizer != "sgd" or task.model.weight_decay:  # these take no sparse gradients
+        for layer in model.modules():
+            if isinstance(layer, nn.Embedding | nn.EmbeddingBag):
+                layer.sparse = False
+    return model
 
-    def _masks(self, n_rows: int) -> list[Tensor]:
-        """On a GPU there are none, since `dropout` is one kernel there."""
-        network = self._network
-        if self._gpu or not network.dropout:
-            return []
-        words = torch.empty(-(-n_rows * sum(network.hidden) // 4), dtype=torch.int64)
-        draws = words.random_(-(2**63), None).view(torch.int16).float()
-        scaled = draws.ge_(threshold(network)).mul_(1 / (1 - network.dropout))
-        return unflatten(scaled, mask_shapes(network, n_rows))
 
-    def _linear(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-        if self._onednn and x.shape[0] * kernel.numel() > _WORTH_ONEDNN:
-            return functional.linear(x.to_mkldnn(), kernel.t().contiguous(), bias).to_dense()
-        return torch.addmm(bias, x, kernel)
+def _copy(source: Any, model: Any) -> None:
+    """In place, so that nothing is compiled again."""
+    for fresh, layer in zip(source.modules(), model.modules(), strict=True):
+        vars(layer).update({k: v for k, v in vars(fresh).items() if isinstance(v, int | float)})
+    fresh, held = ([*each.parameters(), *each.buffers()] for each in (source, model))
+    for value, tensor in zip(fresh, held, strict=True):
+        tensor.detach().copy_(value.detach())
 
-    def _forward(self, weights: list[Tensor], x: Tensor, y: Tensor, masks: list[Tensor]) -> Tensor:
-        network = self._network
-        for i in range(len(network.hidden)):
-            x = self._activation(self._linear(x, weights[2 * i], weights[2 * i + 1]))
-            if network.dropout:
-                x = x * masks[i] if masks else functional.dropout(x, network.dropout)
-        return _loss(network, torch.addmm(weights[-1], x, weights[-2]), y)
 
-    def _update(self, gradient: list[Tensor]) -> None:
-        network, (flat, _, first, second) = self._network, self._pieces
-        shared = {"lr": network.learning_rate, "weight_decay": network.weight_decay}
-        shared |= {"fused": not self._compiled, "foreach": False, "maximize": False}
-        if network.optimizer == "adam":
-            shared |= {"beta1": BETA_1, "beta2": BETA_2, "eps": network.epsilon, "amsgrad": False}
-            shared |= {"capturable": self._gpu or self._compiled}  # the count stays a tensor
-            adam(flat, gradient, first, second, [], self._counts, **shared)
-        else:
-            shared |= {"momentum": network.momentum, "dampening": 0.0, "nesterov": False}
-            sgd(flat, gradient, first if network.momentum else [None] * len(flat), **shared)
+def _identity(x: Tensor, *args: Any, **keywords: Any) -> Tensor:
+    return x
 
-    def _eager_step(self, x: Tensor, y: Tensor, masks: list[Tensor]) -> None:
-        loss = self._forward(self._weights, x, y, masks)
-        gradients = torch.autograd.grad(loss, self._weights)
-        torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
-        self._update(self._pieces[1])
-        self._total.add_(loss.detach(), alpha=x.shape[0])
 
-    def _traced_step(self, x: Tensor, y: Tensor, masks: list[Tensor]) -> None:
-        """The same step through `torch.func`, which compiles into one graph with its update."""
-        weights = unflatten(self._flat, self._shapes)
-        gradients, loss = torch.func.grad_and_value(self._forward)(weights, x, y, masks)
-        self._update([torch.cat([gradient.reshape(-1) for gradient in gradients])])
-        self._total.add_(loss, alpha=x.shape[0])
-
-    def _steps(self, x: Tensor, y: Tensor) -> None:
-        size = self._network.batch_size
-        for inputs, targets in zip(x.split(size), y.split(size), strict=True):
-            self._step(inputs, targets, self._masks(inputs.shape[0]))
-
-    def _replay(self, x: Tensor, y: Tensor, rows: Tensor) -> None:
-        """Train on these rows in one CUDA graph. The first chunk of each length records it."""
-        if len(rows) in self._graphs:
-            graph, inputs, targets = self._graphs[len(rows)]
-            torch.index_select(x, 0, rows, out=inputs)
-            torch.index_select(y, 0, rows, out=targets)
-            graph.replay()
-            return
-        graph, inputs, targets = self._graphs[len(rows)] = torch.cuda.CUDAGraph(), x[rows], y[rows]
-        stream = _side_stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            self._steps(inputs, targets)  # the real steps, since recording runs nothing
-        torch.cuda.current_stream().wait_stream(stream)
-        with torch.cuda.graph(graph, stream=stream):
-            self._steps(inputs, targets)
-
-    def epochs(self, x: Tensor, y: Tensor, orders: Array) -> Iterator[float]:
-        x, y = x.to(self._device), y.to(self._device)
-        for order in orders:
-            self._total.zero_()
-            chunk = _STEPS_PER_CHUNK * self._network.batch_size
-            for rows in torch.from_numpy(order).to(self._device).split(chunk):
-                if self._gpu:
-                    self._replay(x, y, rows)
-                else:
-                    self._steps(x.index_select(0, rows), y.index_select(0, rows))
-            yield self._total.item() / len(x)
+@contextlib.contextmanager
+def _without_dropout(model: Any) -> Iterator[None]:
+    """Any other randomness is left unseeded, so that training twice shows it."""
+    for start in (random.seed, np.random.seed, torch.seed):
+        start()
+    for layer in model.modules():
+        if isinstance(getattr(layer, "dropout", None), float):  # attention and recurrent layers
+            layer.dropout = 0.0
+    names = [name for name in dir(functional) if "dropout" in name and name[0] != "_"]
+    with patch.multiple(functional, **dict.fromkeys(names, _identity)):
+        yield

@@ -1,0 +1,58 @@
+"""What the Keras and PyTorch adapters ask of the user's own model."""
+
+import contextlib
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from backends.code import CodeError, call, load
+from backends.protocol import Array, Task, Unsupported
+from backends.provenance import is_users
+
+_STYLE = re.compile(r"\x1b\[\d+m")  # Keras prints the cause of an error in bold
+
+
+def built(task: Task[Any], kind: type, name: str) -> Any:
+    """The user's model, which must be a `kind`. They know that class by `name`."""
+    build = load(task.model.code)
+    if isinstance(build, kind):
+        raise CodeError("it is a model, where a function that builds one is needed")
+    model = call(build, task.n_features)
+    if not isinstance(model, kind):
+        found = f"{type(model).__module__}.{type(model).__name__}".removeprefix("builtins.")
+        raise CodeError(f"it gives a {found}, where a {name} is needed", at=build)
+    return model
+
+
+def check_output(task: Task[Any], forward: Callable[[Array], Any]) -> tuple[int, ...]:
+    """Calls the model on rows of zeros, which also builds lazy layers. Gives one row's shape."""
+    build, rows = load(task.model.code), np.zeros((2, task.n_features), np.float32)
+    try:
+        output = forward(rows)
+    except Exception as error:
+        if any(is_users(frame.filename) for frame in traceback.extract_tb(error.__traceback__)):
+            raise
+        message = f"the model fails on rows of {task.n_features} features: {summary(error)}"
+        raise CodeError(message, at=build) from error
+    shape = tuple(output.shape) if hasattr(output, "shape") else None
+    if shape not in ((2,), (2, 1)):
+        found = f"a {type(output).__name__}" if shape is None else f"shape {shape}"
+        raise CodeError(f"the model gives {found} for 2 rows, not (2,) or (2, 1)", at=build)
+    return shape[1:]
+
+
+def summary(error: Exception | str) -> str:
+    """A framework's message, without the advice and the listings that follow it."""
+    lines = [line for line in _STYLE.sub("", str(error)).splitlines() if line.strip()]
+    return " ".join(lines[: 2 if "Exception encountered" in "".join(lines[:1]) else 1])[:400]
+
+
+@contextlib.contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise Unsupported(summary(error)) from error

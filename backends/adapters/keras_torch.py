@@ -1,0 +1,43 @@
+# /// script
+# [tool.bench]
+# class = "KerasTorchRegressor"
+# imports = ["keras", "torch"]
+# trains = ["networks", "keras"]
+# loops = ["stock", "tuned"]
+# gpu = { torch = "torch==={version}" }  # `===` passes over a "+cpu" wheel
+# ///
+"""Keras on PyTorch."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+os.environ["KERAS_BACKEND"] = "torch"
+# Left to itself, Keras takes any accelerator that it finds, such as Apple's.
+os.environ["KERAS_TORCH_DEVICE"] = "cuda" if os.environ.get("BENCH_DEVICE") == "gpu" else "cpu"
+
+import torch
+
+from backends.adapters._keras import KerasAdapter
+from backends.adapters._torch import TorchDevice
+from backends.loops.keras_torch import ReplayLoop
+from backends.protocol import Array
+
+
+class KerasTorchRegressor(KerasAdapter, TorchDevice):
+    def _new_loop(self) -> Any:
+        return ReplayLoop(self._model, self._task.model.batch_size)
+
+    def reset(self, weights: Sequence[Array], seed: int) -> None:
+        super().reset(weights, seed)
+        if self._task.verifying:
+            torch.seed()
+        torch.cuda.empty_cache()  # what earlier cases left would count as this one's
+        self._mark_peak()
+
+    def predict(self, x: Array) -> Array:
+        with torch.no_grad():
+            return super().predict(x)
+
+    def device(self) -> str:
+        return "gpu" if self._model.trainable_weights[0].value.is_cuda else "cpu"

@@ -1,0 +1,1 @@
+"""Loops for the built-in networks alone, which are measurably faster than `backends.loops`."""
