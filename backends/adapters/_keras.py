@@ -32,6 +32,11 @@ class KerasAdapter(abc.ABC):
             if settings.weight_decay and settings.optimizer != "adamw":
                 self._decay = settings.weight_decay
                 _keras_model.add_decay(model, self._decay)
+        if model.run_eagerly:  # on JAX, `fit` would trace the model to build its loss and metrics
+            y = keras.ops.ones((2, *self._row_shape))
+            x = keras.ops.zeros((2, task.n_features))
+            model.compute_loss(x, y, y)
+            model.compute_metrics(x, y, y)
         if task.verifying:
             _keras_model.switch_off_dropout(model)
             model.optimizer.epsilon = settings.epsilon

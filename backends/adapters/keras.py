@@ -21,10 +21,12 @@ import tensorflow as tf
 
 from backends.adapters._keras import KerasAdapter
 from backends.dense.keras import KerasDenseLoop
-from backends.loops.keras_tensorflow import GraphLoop
+from backends.loops.keras_tensorflow import GraphLoop, allow_wide_vectors
 from backends.protocol import Array
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
+if os.environ.get("BENCH_LOOP") == "compiled":
+    allow_wide_vectors()
 
 
 class KerasRegressor(KerasAdapter):

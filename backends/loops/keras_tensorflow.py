@@ -8,9 +8,12 @@ each, and must fit on the device.
 import contextlib
 import inspect
 import math
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 from unittest.mock import patch
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")  # Keras reads it when it is first imported
 
 import keras
 import numpy as np
@@ -28,10 +31,24 @@ def train(
     return list(GraphLoop(model, batch_size).epochs(x, y, orders))
 
 
+def allow_wide_vectors() -> None:
+    """XLA keeps to 256 bits even where the processor has more. It reads this when first used."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    known = [int(part) for part in tf.__version__.split(".")[:2]] >= [2, 18]
+    if known and "vector_width" not in flags:
+        os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {flags}"
+
+
+if COMPILED:
+    allow_wide_vectors()
+
+
 class GraphLoop:
     """Keep one to train again without tracing again."""
 
     def __init__(self, model: Any, batch_size: int, compiled: bool = COMPILED) -> None:
+        if keras.backend.backend() != "tensorflow":
+            raise RuntimeError("Set KERAS_BACKEND=tensorflow before Keras is first imported.")
         if model.run_eagerly or type(model).fit is not keras.Model.fit:
             raise NotImplementedError("a model that runs eagerly or has its own `fit` needs `fit`")
         self._model, self._batch_size = model, batch_size

@@ -26,7 +26,7 @@ class Awkward(keras.Model):
         self.norm, self.dropout = layers.BatchNormalization(momentum=0.8), layers.Dropout(0.2)
         self.unused, self.head = self.add_weight((2,), "ones"), layers.Dense(1)
 
-    def call(self, x):
+    def call(self, x, training=False):
         x = ops.concatenate([x, self.embedding(ops.cast(x[:, 0] > 0, "int32"))], 1)
         x = self.shared(self.dropout(self.norm(self.shared(self.frozen(x)))))
         self.add_loss(0.1 * ops.mean(x**2))
@@ -68,7 +68,7 @@ def own_step(n):
 
 class Branch(layers.Layer):
     def call(self, x):
-        return x if ops.convert_to_numpy(x).mean() > 0 else -x
+        return x if ops.mean(x) > 0 else -x
 
     def compute_output_shape(self, shape):
         return shape

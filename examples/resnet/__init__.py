@@ -1,0 +1,3 @@
+from .model import ResNet
+
+__all__ = ["ResNet"]
