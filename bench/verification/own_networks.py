@@ -1,0 +1,96 @@
+"""The user's own network has no reference, so its loops are compared with `stock`."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as with_fields
+
+from backends.messages import Failure, Train
+from backends.protocol import Array
+from bench.core.case import Case
+from bench.preparing.split import Split
+from bench.running.executor import Executor
+from bench.verification.check import BATCH, EPOCHS, N_ROWS, N_TEST, Check, deviation
+
+OWN_TOLERANCE = 1e-4
+SEEDS = 3  # rounding can switch a ReLU on one seed, but a fault shows on all
+
+# A bias before a normalisation has no gradient but rounding error, which a small ε makes a step.
+_SETTINGS: dict[str, Any] = {"epochs": EPOCHS, "batch_size": BATCH, "epsilon": 1e-3}
+_STILL_RANDOM = Failure(
+    "unavailable", "with dropout off, stock still trains differently each time, so none can match it"
+)
+
+
+class LoopComparison:
+    """One model's cases, on rows of its dataset: random ones may be no input to an embedding."""
+
+    def __init__(self, executor: Executor, cases: Sequence[Case], split: Split) -> None:
+        self._executor = executor
+        n_rows = min(N_ROWS, split.n_train)
+        self._x, self._y = (np.array(a[:n_rows], np.float32) for a in (split.x_fit, split.y_fit))
+        self._x_test = np.array(np.asarray(split.x_test)[:N_TEST], np.float32)
+        backends = executor.deployment.backends
+        self._stocks = {
+            case.worker: with_fields(case, loop="stock")
+            for case in cases
+            if "stock" in backends[case.backend].abilities.loops
+        }
+        self._known: dict[Hashable, Array | Failure] = {}
+        executor.start([*self._stocks.values(), *cases])
+
+    def _predictions(self, case: Case, seed: int, again: bool = False) -> Array | Failure:
+        if (key := (case.worker, seed, again)) not in self._known:
+            # `stock` takes rows as they come. The others get them shuffled, and the way back.
+            places = np.arange(len(self._y))
+            if case.loop != "stock":
+                np.random.RandomState(seed).shuffle(places)
+            request = Train(
+                case=case.model,
+                model=replace(case.definition, **_SETTINGS),  # type: ignore[type-var]
+                seed=seed,
+                x_fit=self._x[places],
+                y_fit=self._y[places],
+                n_train=len(places),
+                x_test=self._x_test,
+                shuffle=False,
+                verifying=True,
+                orders=np.tile(places.argsort().astype(np.int32), (EPOCHS, 1)),
+            )
+            reply = self._executor.train(case, request, lambda pause: None)
+            self._known[key] = reply if isinstance(reply, Failure) else np.asarray(reply.predicted)
+        return self._known[key]
+
+    def _standard(self, case: Case) -> Case | None:
+        """A loop's own `stock`. For a `stock` loop it is the first one that trains, even itself."""
+        own = [self._stocks[case.worker]] if case.worker in self._stocks else []
+        candidates = own if own and case.loop != "stock" else self._stocks.values()
+        return next((c for c in candidates if not isinstance(self._predictions(c, 0), Failure)), None)
+
+    def _distance(self, standard: Case, case: Case, seed: int) -> float | Failure:
+        expected = self._predictions(standard, seed)
+        predicted = self._predictions(case, seed, again=case.worker == standard.worker)
+        if isinstance(expected, Failure):
+            return expected
+        return predicted if isinstance(predicted, Failure) else deviation(expected, predicted)
+
+    def check(self, case: Case) -> Check:
+        blank = replace(Check.of(case, case.model), against=case.backend)
+        if isinstance(trained := self._predictions(case, 0), Failure):
+            return blank.ended_by(trained)
+        if not (standard := self._standard(case)):
+            return blank.ended_by(Failure("unavailable", "no stock loop trains it, to compare with"))
+        blank, distances = replace(blank, against=standard.backend), []
+        repeated = self._distance(standard, standard, 0)
+        if isinstance(repeated, Failure) or repeated > OWN_TOLERANCE:
+            return blank.ended_by(repeated if isinstance(repeated, Failure) else _STILL_RANDOM)
+        for seed in range(SEEDS):
+            if isinstance(distance := self._distance(standard, case, seed), Failure):
+                return blank.ended_by(distance)
+            if distance <= OWN_TOLERANCE:
+                return replace(blank, deviation=distance, ok=True)
+            distances.append(distance)
+        reason = f"its predictions differ from those of {standard.backend}'s stock loop"
+        return replace(blank, deviation=min(distances), reason=reason)
