@@ -37,6 +37,7 @@ class Train:
     n_train: int
     x_test: Array | Frame
     shuffle: bool = True
+    verifying: bool = False
     weights: tuple[Array, ...] | None = None  # in place of those that the seed gives
     orders: Array | None = None  # likewise
     shares_core: bool = False  # with another worker: times leave out the wait for it

@@ -30,6 +30,7 @@ class Task(Generic[Kind]):
     loop: str = "tuned"
     device: str = "cpu"  # or "gpu": the process sees only the one it is to use
     shuffle: bool = True  # False asks a stock loop, which ignores `orders`, for rows in order
+    verifying: bool = False  # a user's network then trains without dropout, and with our ε
 
 
 class Regressor(Protocol):

@@ -72,6 +72,7 @@ class Training:
             loop=loop,
             device=device,
             shuffle=request.shuffle,
+            verifying=request.verifying,
         )
         self._orders: Any = request.orders
         if self._orders is None:
