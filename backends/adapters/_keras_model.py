@@ -79,7 +79,7 @@ def _drawing_from_numpy(trial_seed: int) -> Iterator[None]:
 
     random.seed(trial_seed)  # which gives each layer its own seed
     np.random.seed(trial_seed)
-    generators = {"uniform": uniform, "normal": normal}
+    generators: dict[str, Any] = {"uniform": uniform, "normal": normal}
     generators["truncated_normal"] = functools.partial(normal, bound=2)
     with (
         patch.multiple("keras.src.initializers.random_initializers.random", **generators),

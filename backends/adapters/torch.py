@@ -154,5 +154,5 @@ def _without_dropout(model: Any) -> Iterator[None]:
         if isinstance(getattr(layer, "dropout", None), float):  # attention and recurrent layers
             layer.dropout = 0.0
     names = [name for name in dir(functional) if "dropout" in name and name[0] != "_"]
-    with patch.multiple(functional, **dict.fromkeys(names, _identity)):
+    with patch.dict(vars(functional), dict.fromkeys(names, _identity)):
         yield

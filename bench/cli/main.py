@@ -16,6 +16,7 @@ COMMANDS = {
     "list": "list datasets, models, backends and stored runs",
     "doctor": "show each backend's interpreter, version and devices, and what is wrong",
     "verify": "prove that the backends compute the same thing",
+    "recipe": "print a Keras or PyTorch loop as a module for your own scripts",
     "ab": "judge the working tree against a revision, or one backend against another, live",
     "compare": "judge one stored run against another",
     "check": "fail CI if training became slower or worse than a revision or a kept baseline",

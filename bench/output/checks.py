@@ -1,11 +1,12 @@
 """What `verify` found: a row per model, a column per backend and loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from bench.output.document import Document, Section
 from bench.verification.agreement import TOLERANCE
-from bench.verification.verify import Check
+from bench.verification.check import Check
+from bench.verification.own_networks import OWN_TOLERANCE
 
 
 def _cell(check: Check | None) -> str:
@@ -37,16 +38,39 @@ def _section(title: str, checks: Sequence[Check]) -> Section:
     )
 
 
-def check_table(checks: Sequence[Check]) -> Document:
+def _explanations(checks: Sequence[Check]) -> Iterator[str]:
+    if any(not check.against for check in checks):
+        yield (
+            "A figure is the largest difference from the float64 reference's predictions after 20 "
+            f"steps, over its largest prediction; {TOLERANCE:.0e} or less passes. For dropout it "
+            "is the error in scaling; its rate and fresh masks are tested as well."
+        )
+    if own := _names(check.model for check in checks if check.against):
+        yield (
+            f"For {own}, a figure is the largest difference from the stock loop's predictions "
+            "after 20 steps with dropout off, over its largest prediction. Those depend on any "
+            f"running statistics too. {OWN_TOLERANCE:.0e} or less passes, since both sides round "
+            "in float32: that gives about 1e-06, and a missed update far more."
+        )
+    if first := _names(c.against for c in checks if c.against and c.loop == "stock" and c.ok):
+        yield f"Each stock loop is itself compared with a separate training by {first}'s."
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def check_table(checks: Sequence[Check], models: Iterable[str] = ()) -> Document:
+    """Any of `models` that has no check is named."""
+
     def title(check: Check) -> str:
         threads = f", {check.threads} threads" if check.threads > 1 else ""
         return f"{check.backend} on {check.device}{threads}"
 
     sections = [_section(t, list(group)) for t, group in groupby(sorted(checks, key=title), title)]
-    summary = (
-        f"{sum(check.ok for check in checks)} of {len(checks)} checks passed. A figure is the "
-        "largest difference from the float64 reference's predictions after 20 steps, over its "
-        f"largest prediction; {TOLERANCE:.0e} or less passes. For dropout it is the error in "
-        "scaling; its rate and fresh masks are tested as well."
-    )
-    return Document(sections=(*sections, Section(notes=(summary,))), data={"rows": list(checks)})
+    notes = [f"{sum(check.ok for check in checks)} of {len(checks)} checks passed."]
+    checked = {check.model for check in checks}
+    if unchecked := _names(model for model in models if model not in checked):
+        notes.append(f"Not checked: {unchecked}. A model that trains itself has no reference.")
+    closing = Section(notes=(*notes, *_explanations(checks)))
+    return Document(sections=(*sections, closing), data={"rows": list(checks)})

@@ -9,12 +9,12 @@ from backends.models import Estimator, Model, Network
 from backends.protocol import Array
 from backends.seeding import batch_orders, initial_weights
 from bench.verification import reference
+from bench.verification.check import BATCH, EPOCHS, N_ROWS, N_TEST, deviation
 from bench.verification.probe import Agreement, Probe
 
 TOLERANCE = 1e-5
 
-_N_FEATURES, _N_TEST = 12, 64
-_BATCH, _EPOCHS, _N_ROWS = 8, 4, 35  # 20 steps, with a last batch of 3 rows in every epoch
+_N_FEATURES = 12
 _CLEAR_OF_KINKS, _SEEDS_TO_TRY = 2e-6, 20
 
 _SGD = Network(
@@ -36,26 +36,26 @@ STRESS_NETWORKS = {
 
 def _rows(seed: int) -> tuple[Array, Array, Array]:
     random = np.random.RandomState([seed, 3])
-    x = random.standard_normal((_N_ROWS + _N_TEST, _N_FEATURES)).astype(np.float32)
+    x = random.standard_normal((N_ROWS + N_TEST, _N_FEATURES)).astype(np.float32)
     y = (1 + x[:, 0] + np.sin(2 * x[:, 1]) - x[:, 2] * x[:, 3]).astype(np.float32)
-    return x[:_N_ROWS], y[:_N_ROWS], x[_N_ROWS:]
+    return x[:N_ROWS], y[:N_ROWS], x[N_ROWS:]
 
 
 def _judge(expected: Array, predicted: Array) -> Agreement:
-    deviation = float(np.abs(predicted - expected).max() / np.abs(expected).max())
-    fault = None if deviation <= TOLERANCE else "its predictions differ from the reference's"
-    return Agreement(deviation=deviation, fault=fault)
+    found = deviation(expected, predicted)
+    fault = None if found <= TOLERANCE else "its predictions differ from the reference's"
+    return Agreement(deviation=found, fault=fault)
 
 
 @cache
 def network_probe(network: Network, *, in_order: bool, epsilon_before_correction: bool) -> Probe:
     """Uses the first seed on which the reference stays clear of kinks, or else the clearest."""
-    network = replace(network, dropout=0.0, epochs=_EPOCHS, batch_size=_BATCH)
+    network = replace(network, dropout=0.0, epochs=EPOCHS, batch_size=BATCH)
     tried = []
     for seed in range(_SEEDS_TO_TRY):
         x, y, x_test = _rows(seed)
         weights = initial_weights(network, _N_FEATURES, seed)
-        orders = np.asarray(batch_orders(_EPOCHS, _N_ROWS, seed))
+        orders = np.asarray(batch_orders(EPOCHS, N_ROWS, seed))
         orders = np.sort(orders) if in_order else orders
         trained = reference.train(
             network, weights, x, y, orders, epsilon_before_correction=epsilon_before_correction

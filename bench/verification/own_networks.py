@@ -20,7 +20,8 @@ SEEDS = 3  # rounding can switch a ReLU on one seed, but a fault shows on all
 # A bias before a normalisation has no gradient but rounding error, which a small ε makes a step.
 _SETTINGS: dict[str, Any] = {"epochs": EPOCHS, "batch_size": BATCH, "epsilon": 1e-3}
 _STILL_RANDOM = Failure(
-    "unavailable", "with dropout off, stock still trains differently each time, so none can match it"
+    "unavailable",
+    "with dropout off, stock still trains differently each time, so none can match it",
 )
 
 
@@ -29,9 +30,9 @@ class LoopComparison:
 
     def __init__(self, executor: Executor, cases: Sequence[Case], split: Split) -> None:
         self._executor = executor
+        x, y, x_test = (np.asarray(a, np.float32) for a in (split.x_fit, split.y_fit, split.x_test))
         n_rows = min(N_ROWS, split.n_train)
-        self._x, self._y = (np.array(a[:n_rows], np.float32) for a in (split.x_fit, split.y_fit))
-        self._x_test = np.array(np.asarray(split.x_test)[:N_TEST], np.float32)
+        self._x, self._y, self._x_test = x[:n_rows], y[:n_rows], x_test[:N_TEST]
         backends = executor.deployment.backends
         self._stocks = {
             case.worker: with_fields(case, loop="stock")
@@ -67,7 +68,9 @@ class LoopComparison:
         """A loop's own `stock`. For a `stock` loop it is the first one that trains, even itself."""
         own = [self._stocks[case.worker]] if case.worker in self._stocks else []
         candidates = own if own and case.loop != "stock" else self._stocks.values()
-        return next((c for c in candidates if not isinstance(self._predictions(c, 0), Failure)), None)
+        return next(
+            (c for c in candidates if not isinstance(self._predictions(c, 0), Failure)), None
+        )
 
     def _distance(self, standard: Case, case: Case, seed: int) -> float | Failure:
         expected = self._predictions(standard, seed)
@@ -81,7 +84,9 @@ class LoopComparison:
         if isinstance(trained := self._predictions(case, 0), Failure):
             return blank.ended_by(trained)
         if not (standard := self._standard(case)):
-            return blank.ended_by(Failure("unavailable", "no stock loop trains it, to compare with"))
+            return blank.ended_by(
+                Failure("unavailable", "no stock loop trains it, to compare with")
+            )
         blank, distances = replace(blank, against=standard.backend), []
         repeated = self._distance(standard, standard, 0)
         if isinstance(repeated, Failure) or repeated > OWN_TOLERANCE:

@@ -4,40 +4,27 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from backends.messages import Failure, Ready, Train
 from backends.models import Model, Network
 from bench.core.case import Case
 from bench.core.labels import grouped
-from bench.core.privacy import without_places
-from bench.core.trial import Status
-from bench.running.executor import Deployment, Executor, one_line
+from bench.running.executor import Deployment, Executor
 from bench.running.local import require_hardware
 from bench.running.machine import this_machine, usable_cores
+from bench.running.plan import make_plan
 from bench.running.pool import WorkerPool
 from bench.running.progress import SILENT, Progress
 from bench.study.cases import backends_of, cases_of
 from bench.study.study import Study
 from bench.verification.agreement import STRESS_NETWORKS, estimator_probe, network_probe
+from bench.verification.check import Check
 from bench.verification.dropout import dropout_probe
+from bench.verification.own_networks import LoopComparison
 from bench.verification.probe import Probe
 
 _PROBES = threading.Lock()  # so that a reference is computed once
-
-
-@dataclass(frozen=True, kw_only=True)
-class Check:
-    backend: str
-    loop: str
-    device: str
-    threads: int
-    model: str
-    is_network: bool
-    deviation: float | None = None
-    ok: bool = False
-    status: Status = "ok"  # of the training itself
-    reason: str | None = None
 
 
 def _probes(
@@ -59,14 +46,7 @@ def _probes(
 
 
 def _check(executor: Executor, place: Case, name: str, probe: Probe) -> Check:
-    blank = Check(
-        backend=place.backend,
-        loop=place.loop,
-        device=place.device,
-        threads=place.threads,
-        model=name,
-        is_network=probe.model.has_loops,
-    )
+    blank = Check.of(place, name)
     request = Train(
         case=name,
         model=probe.model,
@@ -81,28 +61,16 @@ def _check(executor: Executor, place: Case, name: str, probe: Probe) -> Check:
     )
     reply = executor.train(place, request, lambda pause: None)
     if isinstance(reply, Failure):
-        return replace(blank, status=reply.status, reason=without_places(one_line(reply.reason)))
+        return blank.ended_by(reply)
     assert reply.predicted is not None
     judged = probe.judge(reply.predicted)
     return replace(blank, deviation=judged.deviation, ok=not judged.fault, reason=judged.fault)
 
 
-def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
-    """Checks the study's models, and the fixed probes, on random rows. Nothing is timed."""
-    require_hardware(study.run)
-    backends = backends_of(study)
-    deployment = Deployment(
-        backends=backends,
-        machine=this_machine(),
-        tree=study.tree,
-        objects=study.objects,
-        timeout_s=study.run.timeout,
-    )
-    known = (
-        c
-        for c in cases_of(study, backends)
-        if c.definition.takes_weights or estimator_probe(c.definition)
-    )
+def _against_reference(
+    known: Sequence[Case], deployment: Deployment, progress: Progress
+) -> list[Check]:
+    """The described networks and the fixed probes, on random rows."""
     places = list(grouped(known, lambda case: case.worker).values())
     pools = [WorkerPool(deployment, progress) for _ in places]
     finished: list[Check] = []
@@ -132,3 +100,39 @@ def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
         finally:
             for pool in pools:
                 pool.kill()
+
+
+def _against_stock(study: Study, deployment: Deployment, progress: Progress) -> Iterator[Check]:
+    """The user's own networks, on the study's first dataset."""
+    plan = make_plan(study)
+    own = [case for case in plan.cases if _is_own_network(case)]
+    for model, cases in grouped(own, lambda case: case.model).items():
+        cases = [same[0] for same in grouped(cases, lambda case: case.worker).values()]
+        split = plan.job(plan.cases.index(cases[0]), 0).split
+        with closing(WorkerPool(deployment, progress)) as pool:
+            comparison = LoopComparison(pool, cases, split)
+            for done, case in enumerate(cases, start=1):
+                yield comparison.check(case)
+                detail = f"{case.backend} {case.loop}"
+                progress.update(f"Verifying {model}", done / len(cases), detail)
+
+
+def _is_own_network(case: Case) -> bool:
+    return case.definition.has_loops and not case.definition.takes_weights
+
+
+def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
+    """Checks each of the study's models that has something to compare with. Nothing is timed."""
+    require_hardware(study.run)
+    backends = backends_of(study)
+    deployment = Deployment(
+        backends=backends,
+        machine=this_machine(),
+        tree=study.tree,
+        objects=study.objects,
+        timeout_s=study.run.timeout,
+    )
+    cases = cases_of(study, backends)
+    own = _against_stock(study, deployment, progress) if any(map(_is_own_network, cases)) else ()
+    known = [c for c in cases if c.definition.takes_weights or estimator_probe(c.definition)]
+    return [*own, *_against_reference(known, deployment, progress)]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import bench
@@ -6,17 +8,26 @@ from bench.study.load import load_study
 from bench.verification.verify import verify
 
 pytestmark = pytest.mark.skipif(not gpus(), reason="needs an NVIDIA GPU")
-each_backend = pytest.mark.parametrize("backend", ["torch", "jax", "keras", "mxnet"])
+each_backend = pytest.mark.parametrize(
+    "backend", ["torch", "jax", "keras", "keras-jax", "keras-torch", "mxnet"]
+)
 
 
 @pytest.mark.parametrize("loop", ["stock", "tuned", "compiled"])
 @each_backend
 def test_every_loop_agrees_with_the_reference(backend, loop):
-    if loop == "compiled" and backend in ("jax", "mxnet"):
+    if loop == "compiled" and backend not in ("keras", "torch"):
         pytest.skip("it has no such loop")
     checks = verify(load_study(backend=backend, loop=loop, model="all", device="gpu"))
     if checks[0].status == "unavailable":
         pytest.skip(checks[0].reason)
+    assert [check for check in checks if not check.ok] == []
+
+
+@pytest.mark.parametrize("example", ["resnet", "wide_deep"])
+def test_the_users_own_network_trains_as_on_the_cpu(example):
+    study = Path(__file__).parents[2] / "examples" / f"{example}.toml"
+    checks = verify(load_study(study, device="cpu,gpu"))
     assert [check for check in checks if not check.ok] == []
 
 

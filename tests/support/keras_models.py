@@ -82,6 +82,26 @@ def branching_unannounced(n):
     return _stack(n, layers.Dense(8), Branch())
 
 
+def seeded(n):
+    """Its first weights follow NumPy's seed, so a script of the user's can have the same ones."""
+    model = _stack(n, layers.Dense(8), layers.BatchNormalization(), layers.Dropout(0.2))
+    for weight in model.trainable_weights:
+        weight.assign(np.random.normal(0, 0.3, weight.shape))
+    return model
+
+
+def reseeding(n):
+    keras.utils.set_random_seed(7)
+    starts = keras.initializers.HeNormal(seed=1), "orthogonal", "truncated_normal"
+    return _stack(n, *(layers.Dense(8, "tanh", kernel_initializer=start) for start in starts))
+
+
+def needs_tensorflow(n):
+    import tensorflow as tf
+
+    return _stack(n, layers.Dense(8, tf.nn.tanh))
+
+
 class Noise(layers.Layer):
     def call(self, x, training=False):
         return x * np.random.uniform(0.5, 1.5) if training else x

@@ -21,20 +21,20 @@ class Sound(TorchRegressor):
 
 class HalvedLoss(TorchRegressor):
     def __init__(self, task):
-        _module._loss = lambda *arguments: _loss(*arguments) / 2
+        _module._loss = lambda settings: lambda predicted, y: _loss(settings)(predicted, y) / 2
         super().__init__(task)
 
 
 class BroadcastTarget(TorchRegressor):
     def __init__(self, task):
-        _module._loss = lambda network, predicted, y: _loss(network, predicted, y[:, 0])
+        _module._loss = lambda settings: lambda predicted, y: _loss(settings)(predicted, y[:, 0])
         super().__init__(task)
 
 
 class DecoupledDecay(TorchRegressor):
     def reset(self, weights, seed):
         super().reset(weights, seed)
-        optimizer = self._loop._optimizer
+        optimizer = self._optimizer
         (group,) = optimizer.param_groups
         shrink, group["weight_decay"] = 1 - group["lr"] * group["weight_decay"], 0
 
@@ -48,7 +48,7 @@ class DecoupledDecay(TorchRegressor):
 class BiasesExempt(TorchRegressor):
     def reset(self, weights, seed):
         super().reset(weights, seed)
-        optimizer = self._loop._optimizer
+        optimizer = self._optimizer
         (group,) = optimizer.param_groups
         group["params"], biases = group["params"][::2], group["params"][1::2]
         optimizer.add_param_group({"params": biases, "weight_decay": 0})

@@ -53,7 +53,15 @@ class Noisy(nn.Linear):
 
 
 def normalised(n):
-    return nn.Sequential(nn.Linear(n, 8), nn.BatchNorm1d(8), nn.GELU(), nn.Linear(8, 1))
+    return nn.Sequential(nn.Linear(n, 8), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1))
+
+
+def wrong_width(n):
+    return nn.Linear(n + 1, 1)
+
+
+def not_a_module(n):
+    return [nn.Linear(n, 1)]
 
 
 def two_outputs(n):

@@ -27,6 +27,8 @@ ROOT = Path(__file__).parents[2]
             for loop in ("stock", "tuned")
         ),
         ("keras", "compiled"),
+        ("keras-jax", "tuned"),
+        ("keras-torch", "tuned"),
         ("torch", "compiled"),
         (f"{ROOT}/examples/autograd_backend.py:Autograd", "tuned"),
     ],
@@ -34,7 +36,7 @@ ROOT = Path(__file__).parents[2]
 )
 def test_every_loop_agrees_with_the_reference(backend, loop):
     # Compiling costs seconds a network, and the fixed probes cover every loss and optimiser.
-    models = "relu-funnel" if loop == "compiled" else "all"
+    models = "relu-funnel" if loop == "compiled" or "keras-" in backend else "all"
     checks = verify(load_study(backend=backend, loop=loop, model=models, dataset="bike"))
     assert {"relu-funnel", "dropout", *STRESS_NETWORKS} <= {check.model for check in checks}
     assert [check for check in checks if not check.ok] == []

@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.cli import options
+from bench.cli.data_options import add_data
 from bench.output.console import emit, warn
 
 
@@ -15,12 +16,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--device", **options.listed(), help="cpu (default), gpu, cuda:N or auto")
     add("--threads", **options.listed(int), metavar="N", help="default: 1")
     add("--timeout", type=float, metavar="SECONDS", help="end a check that takes longer")
+    add("--dataset", **options.listed(), help="whose rows your own network gets; default: bike")
     options.add_format(parser)
+    options.add_own_models(parser)
+    add_data(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
     from bench.output.checks import check_table
     from bench.output.progress import display
+    from bench.study.cases import backends_of, cases_of
     from bench.study.load import load_study
     from bench.verification.verify import verify
 
@@ -32,10 +37,14 @@ def execute(args: argparse.Namespace) -> int:
         )
     with display() as progress:
         checks = verify(study, progress)
-    emit(check_table(checks), args.format)
-    excused = () if study.run.backend else ("unavailable",)
+    models = (case.model for case in cases_of(study, backends_of(study)))
+    emit(check_table(checks, models), args.format)
     networks = [check for check in checks if check.is_network]
     if not any(check.status == "ok" for check in networks or checks):
         warn(f"No {'network' if networks else 'model'} was verified.")
         return 1
-    return int(any(not check.ok and check.status not in excused for check in checks))
+    # A loop may refuse the user's network. A backend that was named must be there.
+    excused = [
+        c for c in checks if c.status == "unavailable" and (c.against or not study.run.backend)
+    ]
+    return int(any(not check.ok and check not in excused for check in checks))

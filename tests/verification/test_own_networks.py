@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from backends.messages import Failure, Trained
+from bench.running import environments
+from bench.running.machine import this_machine
+from bench.running.plan import make_plan
+from bench.running.progress import SILENT
+from bench.study.backend import parse_backend
+from bench.study.load import load_study
+from bench.verification.own_networks import LoopComparison
+
+SUPPORT = Path(__file__).parents[1] / "support"
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("mistake", ["StaleStatistics", "IgnoredOrder"])
+def test_a_planted_mistake_fails_the_command(cli, mistake):
+    python = environments.build(parse_backend("torch"), "cpu", SILENT)
+    backend = f"{SUPPORT}/planted_loops.py:{mistake}@{python}"
+    model = f"{SUPPORT}/torch_models.py:normalised"
+    done = cli("verify", "--torch", model, "--backend", backend, "--format", "json")
+    assert done.status == 1
+    assert [(row["loop"], row["status"], row["ok"]) for row in done.rows] == [
+        ("stock", "ok", True),
+        ("tuned", "ok", False),
+    ]
+    assert done.rows[1]["deviation"] > 1e-2
+
+
+class Scripted:
+    """An executor whose predictions are `answer(backend, loop, seed)`."""
+
+    def __init__(self, deployment, answer):
+        self.deployment, self._answer = deployment, answer
+
+    def start(self, cases):
+        pass
+
+    def train(self, case, request, on_pause):
+        answer = self._answer(case.backend, case.loop, request.seed)
+        if isinstance(answer, Failure):
+            return answer
+        counts = {"n_train": 1, "n_validation": 0, "n_features": 1}
+        return Trained(metrics={}, predicted=np.array([answer]), **counts)
+
+
+def checked(answer, **flags):
+    flags = {"backend": "keras-jax,keras-torch", "dataset": "horsepower"} | flags
+    plan = make_plan(load_study(keras=f"{SUPPORT}/keras_models.py:awkward", **flags))
+    executor = Scripted(plan.deployment(this_machine()), answer)
+    comparison = LoopComparison(executor, plan.cases, plan.job(0, 0).split)
+    return {(case.backend, case.loop): comparison.check(case) for case in plan.cases}
+
+
+def test_a_back_end_that_agrees_only_with_itself_is_wrong():
+    checks = checked(lambda backend, loop, seed: 1.001 if backend == "keras-torch" else 1.0)
+    assert [key for key, check in checks.items() if not check.ok] == [("keras-torch", "stock")]
+
+
+def test_a_loop_is_compared_with_stock_even_if_that_was_not_asked_for():
+    checks = checked(lambda backend, loop, seed: 2.0 if loop == "stock" else 1.0, loop="tuned")
+    assert [(check.ok, check.deviation) for check in checks.values()] == [(False, 0.5)] * 2
+
+
+def test_a_difference_on_one_seed_is_put_down_to_rounding():
+    checks = checked(lambda backend, loop, seed: 1.01 if (loop, seed) == ("tuned", 0) else 1.0)
+    assert all(check.ok for check in checks.values())
+
+
+def test_the_next_back_end_is_the_standard_where_the_first_refuses():
+    refusal = Failure("unavailable", "no")
+    checks = checked(lambda backend, loop, seed: refusal if backend == "keras-jax" else 1.0)
+    assert [check.status for check in checks.values()] == ["unavailable"] * 2 + ["ok"] * 2
+    assert checks["keras-torch", "stock"].ok
