@@ -46,7 +46,8 @@ def main() -> None:
         torch = module["torch"]
         torch.manual_seed(seed)
         model = module[name](x.shape[1])
-        optimizer = torch.optim.AdamW(model.parameters(), eps=1e-7, weight_decay=0.01)
+        betas = np.float32([0.9, 0.999]).tolist()  # as every backend has them
+        optimizer = torch.optim.AdamW(model.parameters(), betas=betas, eps=1e-7, weight_decay=0.01)
         recipe["train"](model, x, y, loss=torch.nn.HuberLoss(), optimizer=optimizer, **options)
         predicted = model(torch.from_numpy(rows["x_test"])).detach()
     print(json.dumps({"predicted": predicted.ravel().tolist(), "epoch_s": np.diff(ends).tolist()}))
