@@ -1,16 +1,54 @@
-"""Each framework's stock loop over its tuned and compiled ones, and the distance from the peak."""
+"""Each framework's stock loop over its tuned and compiled ones, and the distance from the peak.
+
+`residual` and `architectures` time models of the kind that users bring, and verify them.
+`recipes` times each printed recipe, without this package, against its row.
+"""
 
 import argparse
+import json
+import os
 import tempfile
+from contextlib import closing
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from tabulate import tabulate
-from timing import timed
+from timing import BENCH, timed
 
 import bench
 from bench.running.environments import build
+from bench.running.executor import measure
+from bench.running.machine import this_machine
+from bench.running.plan import make_plan
+from bench.running.pool import WorkerPool
+from bench.running.process import THREAD_VARIABLES
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
-from bench.study.catalog import built_in_models
+from bench.study.catalog import built_in
+from bench.study.load import load_study
+from bench.verification.verify import verify
+
+HERE = Path(__file__).absolute().parent
+
+
+def own_models(**batch_sizes: int) -> dict:
+    settings = {"optimizer": "adamw", "loss": "huber", "weight_decay": 0.01, "epochs": 10}
+    models = {
+        f"{name}-{kind}": {kind: f"{HERE}/loop_models/in_{kind}.py:{name}", "batch_size": size}
+        | settings
+        for name, size in batch_sizes.items()
+        for kind in ("keras", "torch")
+    }
+    return {"run": {"model": list(models)}, "models": models}
+
+
+def own_table() -> dict:
+    """20 features, and 2,048 rows left to train on."""
+    x = np.random.RandomState(0).standard_normal((3200, 20))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=x[:, 0] * x[:, 1] + np.sin(x[:, 2:6].sum(1)))
+    return {"data": table, "target": "y"}
+
 
 # Shapes that no loop was tuned to.
 UNTUNED = {
@@ -23,6 +61,9 @@ STUDIES = {
     "tutorials": {"run": {"model": "own"}},
     "diamonds": {"run": {"dataset": "diamonds", "model": "own", "epochs": 1}},
     "untuned": {"run": {"dataset": "friedman:5000", "model": list(UNTUNED)}, "models": UNTUNED},
+    "residual": own_models(residual=32),
+    "architectures": own_models(attention=64, gated=256, embedded=32),
+    "recipes": own_models(residual=32),
 }
 # NumPy's BLAS reaches only half of the peak on some processors, so XLA's product is timed too.
 _PEAK = """
@@ -47,25 +88,83 @@ def peak_flops() -> float:
 
 def multiplications(row) -> float:
     """Operations in the forward product and both gradients. The inputs need no gradient."""
-    sizes = [i * o for i, o in built_in_models()[row.model].layers(row.n_features)]
+    sizes = [i * o for i, o in built_in().models[row.model].layers(row.n_features)]
     return 2 * (3 * sum(sizes) - sizes[0]) * row.n_train * row.epochs
+
+
+def run_recipe(python: Path, job, folder: Path) -> tuple[float, float]:
+    """The median seconds of an epoch after the first, and the RMSE, on one core."""
+    case, split = job.case, job.split
+    recipe = timed(*BENCH, "recipe", "--backend", case.backend, "--loop", case.loop)[1].stdout
+    (folder / "recipe.py").write_text(recipe)
+    trained = slice(split.n_train)
+    rows = {"x": split.x_fit[trained], "y": split.y_fit[trained], "x_test": split.x_test}
+    np.savez(folder / "rows.npz", **{name: np.float32(array) for name, array in rows.items()})
+    _, done = timed(
+        *(python, "-I", "-B", HERE / "run_recipe.py", "recipe.py", case.definition.code),
+        *("rows.npz", case.epochs, case.batch_size, job.seed),
+        cwd=folder,
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"TMPDIR": str(folder)},
+        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
+    )
+    found = json.loads(done.stdout)
+    errors = split.restore(found["predicted"]) - split.y_test
+    return np.median(found["epoch_s"]), np.sqrt(np.mean(errors**2))
+
+
+def compare_recipes(study) -> None:
+    """Rows and recipes take turns. A Keras recipe starts from its own back end's weights."""
+    plan, table = make_plan(study), []
+    for index, case in enumerate(plan.cases):
+        pairs = []
+        with closing(WorkerPool(plan.deployment(this_machine()))) as pool:
+            for seed in study.run.seeds:
+                trial = measure(pool, job := plan.job(index, seed)).trial
+                with tempfile.TemporaryDirectory() as folder:
+                    recipe = run_recipe(pool.started(case).python, job, Path(folder))
+                pairs.append((np.median(trial.epoch_s[1:]), trial.metrics["rmse"], *recipe))
+        row_s, row_rmse, recipe_s, recipe_rmse = np.median(pairs, 0)
+        times = 1000 * row_s, 1000 * recipe_s, recipe_s / row_s
+        table.append((case.backend, case.loop, *times, row_rmse, recipe_rmse))
+    headers = (
+        "backend",
+        "loop",
+        "row ms/epoch",
+        "recipe ms/epoch",
+        "ratio",
+        "row RMSE",
+        "recipe RMSE",
+    )
+    print(tabulate(table, headers, "github", floatfmt=".4g"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=STUDIES)
-    parser.add_argument("--backend", default="keras,torch,mxnet,jax")
+    parser.add_argument("--backend", help="default: every one that trains the study's models")
     parser.add_argument("--loop", default="stock,tuned,compiled")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--results", default=tempfile.mkdtemp())
     options = vars(parser.parse_args())
-    rows = bench.run(STUDIES[options.pop("study")], **options).summary()
+    name, results = options.pop("study"), options.pop("results")
+    own = name in ("residual", "architectures", "recipes")
+    backends = "keras,keras-jax,keras-torch,torch" if own else "keras,torch,mxnet,jax"
+    options |= {"backend": options["backend"] or backends} | (own_table() if own else {})
+    if name == "recipes":
+        options["loop"] = options["loop"].removeprefix("stock,")
+        compare_recipes(load_study(STUDIES[name], **options))
+        return
+    rows = bench.run(STUDIES[name], results=results, **options).summary()
     times = rows.pivot(index=["dataset", "model", "backend"], columns="loop", values="train_s")
     for loop in [name for name in times if name != "stock" and "stock" in times]:
         times[f"stock/{loop}"] = times["stock"] / times[loop]
     print(tabulate(times.reset_index(), "keys", "github", floatfmt=".3g", showindex=False))
 
+    if own:
+        checks = verify(load_study(STUDIES[name], **options))
+        largest = max(check.deviation or 0 for check in checks)
+        print(f"\n{sum(c.ok for c in checks)} of {len(checks)} verify, within {largest:.0e}")
     if options["device"] == "cpu" and len(spend := rows[rows.dataset == "spend"]):
         best, peak = spend.loc[spend.train_s.idxmin()], peak_flops()
         limit_s = multiplications(best) / peak

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 
 from backends.adapters import _keras_model
-from backends.adapters._own import refusals, summary
+from backends.adapters._own import refusals, require_fresh, summary
 from backends.code import CodeError, explain, load
 from backends.loops import keras_stock
 from backends.models import Network
@@ -32,7 +32,7 @@ class KerasAdapter(abc.ABC):
             if settings.weight_decay and settings.optimizer != "adamw":
                 self._decay = settings.weight_decay
                 _keras_model.add_decay(model, self._decay)
-        if model.run_eagerly:  # on JAX, `fit` would trace the model to build its loss and metrics
+        if model.run_eagerly and model.loss:  # on JAX, `fit` would trace the model to build these
             y = keras.ops.ones((2, *self._row_shape))
             x = keras.ops.zeros((2, task.n_features))
             model.compute_loss(x, y, y)
@@ -77,6 +77,10 @@ class KerasAdapter(abc.ABC):
 
     def _copy(self, source: Any) -> None:
         """In place, so that nothing is traced again."""
+        require_fresh(self._task, source.trainable_weights, self._model.trainable_weights)
+        layers = source._flatten_layers(), self._model._flatten_layers()
+        for new, layer in zip(*layers, strict=True):  # such as a count of steps
+            vars(layer).update({k: v for k, v in vars(new).items() if type(v) is int})
         # When verifying, generators run on, so that training twice shows any other randomness.
         which = "weights" if self._task.verifying else "variables"
         metrics = {id(v) for each in (source, self._model) for v in each.metrics_variables}

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,15 @@ def check_output(task: Task[Any], forward: Callable[[Array], Any]) -> tuple[int,
         found = f"a {type(output).__name__}" if shape is None else f"shape {shape}"
         raise CodeError(f"the model gives {found} for 2 rows, not (2,) or (2, 1)", at=build)
     return shape[1:]
+
+
+def require_fresh(task: Task[Any], new: Iterable[Any], trained: Iterable[Any]) -> None:
+    if not set(map(id, new)).isdisjoint(map(id, trained)):
+        raise CodeError(
+            "it gives the same weights on every call, so each seed would go on from the last. "
+            "Create the layers inside it",
+            at=load(task.model.code),
+        )
 
 
 def summary(error: Exception | str) -> str:

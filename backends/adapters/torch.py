@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from backends.adapters._own import built, check_output, refusals
+from backends.adapters._own import built, check_output, refusals, require_fresh
 from backends.adapters._torch import TorchDevice
 from backends.code import CodeError, load
 from backends.dense.torch import TorchDenseLoop
@@ -54,7 +54,10 @@ class TorchRegressor(TorchDevice):
                 parameter.detach().copy_(torch.from_numpy(weight.T))
             torch.manual_seed(seed)
         else:
-            _copy(_own_model(self._task, seed), self._model)
+            fresh = _own_model(self._task, seed)
+            trained = (weight for weight in self._model.parameters() if weight.requires_grad)
+            require_fresh(self._task, fresh.parameters(), trained)
+            _copy(fresh, self._model)
         if self._loop is None:
             self._optimizer = _optimizer(self._task.model, self._model)
         elif isinstance(self._loop, TorchDenseLoop):

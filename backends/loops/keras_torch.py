@@ -48,7 +48,7 @@ class ReplayLoop:
         if not self._steps:  # creates what the first step would, which must not be replayed
             model.eval()
             with torch.no_grad():
-                model.test_step((x[: self._batch_size], y[: self._batch_size]))
+                model.compute_metrics(x[:2], y[:2], model(x[:2], training=False))
             if not model.optimizer.built:
                 model.optimizer.build(model.trainable_variables)
         for order in orders:

@@ -143,6 +143,7 @@ def test_the_seed_decides_the_first_weights_on_every_back_end(pool):
         ("torch:two_outputs", "torch", "failed", r"line \d+: the model gives shape \(2, 2\)"),
         ("torch:wrong_width", "torch", "failed", r"line \d+: the model fails on rows of 10"),
         ("torch:not_a_module", "torch", "failed", r"line \d+: it gives a list, where a torch"),
+        ("torch:kept", "torch", "failed", r"line \d+: it gives the same weights on every call"),
         ("keras:two_outputs", "keras-jax", "failed", r"line \d+: the model gives shape"),
         ("keras:needs_tensorflow", "keras-jax", "unavailable", "imports tensorflow"),
     ],

@@ -64,5 +64,12 @@ def not_a_module(n):
     return [nn.Linear(n, 1)]
 
 
+_KEPT = nn.Linear(10, 1)
+
+
+def kept(n):
+    return nn.Sequential(_KEPT)
+
+
 def two_outputs(n):
     return nn.Linear(n, 2)
