@@ -113,7 +113,7 @@ def run_recipe(python: Path, job, folder: Path) -> tuple[float, float]:
 
 
 def compare_recipes(study) -> None:
-    """Rows and recipes take turns. A Keras recipe starts from its own back end's weights."""
+    """Rows and recipes take turns, with the same split, seed and weights."""
     plan, table = make_plan(study), []
     for index, case in enumerate(plan.cases):
         pairs = []

@@ -1,12 +1,18 @@
 """The architectures that `benchmark_loops.py` times. The loops were tuned to `residual` alone."""
 
 import keras
+import numpy as np
 from keras import layers, ops
 
 
 def _model(n_features, body):
     inputs = keras.Input((n_features,))
-    return keras.Model(inputs, layers.Dense(1)(body(inputs)))
+    model = keras.Model(inputs, layers.Dense(1)(body(inputs)))
+    for layer in model.layers:  # from NumPy, so that a recipe can start from its row's weights
+        if isinstance(layer, layers.Dense):
+            bound = (6 / sum(layer.kernel.shape)) ** 0.5
+            layer.kernel.assign(np.random.uniform(-bound, bound, layer.kernel.shape))
+    return model
 
 
 def residual(n_features):

@@ -18,6 +18,7 @@ from bench.running.executor import measure
 from bench.running.machine import this_machine
 from bench.running.plan import make_plan
 from bench.running.pool import WorkerPool
+from bench.running.process import THREAD_VARIABLES
 from bench.study.load import load_study
 from bench.verification.own_networks import LoopComparison
 
@@ -174,7 +175,8 @@ def test_a_recipe_gives_its_rows_error_without_this_package(pool, cli, tmp_path,
     python = pool.started(job.case).python
     command = [python, "-I", "-B", ROOT / "scripts/run_recipe.py", "recipe.py"]
     command += [job.case.definition.code, "rows.npz", "3", "32", "5"]
-    env = os.environ | ({"KERAS_BACKEND": "jax"} if loop == "stock" else {})
+    env = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")  # more would sum in another order
+    env |= {"KERAS_BACKEND": "jax"} if loop == "stock" else {}
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     errors = split.restore(json.loads(done.stdout)["predicted"]) - split.y_test
