@@ -14,7 +14,7 @@ from bench.core.scaling import Scaling
 from bench.preparing.profile import profile
 from bench.preparing.split import prepare
 from bench.preparing.table import load
-from bench.study.catalog import built_in_datasets, datasets_of
+from bench.study.catalog import built_in, datasets_of
 from bench.study.dataset import Dataset
 from bench.study.load import load_study
 
@@ -46,7 +46,7 @@ def test_each_built_in_dataset_is_the_documented_table(name, n_rows, n_features,
 
 
 def test_a_leak_that_is_put_back_is_still_found():
-    bike = replace(built_in_datasets()["bike"], drop=())
+    bike = replace(built_in().datasets["bike"], drop=())
     assert '"casual" and "registered" together give' in profile(load("bike", bike)).warnings[-1]
 
 
@@ -54,10 +54,10 @@ def test_loading_them_does_not_import_scikit_learn():
     script = """if True:
         import sys
         from bench.preparing.table import load
-        from bench.study.catalog import built_in_datasets
+        from bench.study.catalog import built_in
         from bench.preparing.profile import profile
         for name in ("bike", "spend", "horsepower"):
-            profile(load(name, built_in_datasets()[name]))
+            profile(load(name, built_in().datasets[name]))
         print(*{"sklearn", "scipy", "python_calamine", "arff", "bs4"} & set(sys.modules), end="")
     """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""

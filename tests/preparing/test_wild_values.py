@@ -9,7 +9,7 @@ from bench.preparing.blame import wild_row
 from bench.preparing.profile import profile
 from bench.preparing.split import prepare
 from bench.preparing.table import load
-from bench.study.catalog import built_in_datasets
+from bench.study.catalog import built_in
 from bench.study.dataset import Dataset, Own, OwnScaling
 
 ROBUST = Scaling(features="robust")
@@ -69,10 +69,10 @@ def test_a_class_of_far_values_stays_apart_from_the_others():
         (Dataset(file="a.csv"), "linear", False, "standard", "standard"),
         (Dataset(own=Own(scaling=OwnScaling(target="none"))), "relu-100x3", True, "robust", "none"),
         (Dataset(own=Own(scaling=OwnScaling(features="none"))), "wide", True, "robust", "standard"),
-        (built_in_datasets()["bike"], "relu-100x3", True, "none", "minmax"),
-        (built_in_datasets()["bike"], "wide", True, "standard", "standard"),
-        (built_in_datasets()["diamonds"], "wide", True, "standard", "standard"),
-        (built_in_datasets()["friedman"], "wide", True, "standard", "standard"),
+        (built_in().datasets["bike"], "relu-100x3", True, "none", "minmax"),
+        (built_in().datasets["bike"], "wide", True, "standard", "standard"),
+        (built_in().datasets["diamonds"], "wide", True, "standard", "standard"),
+        (built_in().datasets["friedman"], "wide", True, "standard", "standard"),
     ],
 )
 def test_only_networks_on_a_users_table_are_scaled_robustly(
@@ -100,4 +100,4 @@ def test_no_row_is_blamed_without_cause():
     table, one = from_frame(CLEAN), np.eye(40)[0]
     for residuals in (NOISE[:40], 0 * one, 1e-14 * one, np.nan * one, one[:10]):
         assert wild_row(table, TEST[: len(residuals)], residuals) is None
-    assert wild_row(load("bike", built_in_datasets()["bike"]), TEST, 1e4 * one) is None
+    assert wild_row(load("bike", built_in().datasets["bike"]), TEST, 1e4 * one) is None
