@@ -14,7 +14,7 @@ _FEW_VALUES = 20
 
 def find_copies(target: Column, columns: Sequence[Column]) -> Rows | None:
     """For each row, the first row equal to it. None if chance explains the equal rows."""
-    if np.diff(np.sort(target.values)).all():
+    if np.diff(np.sort(_hashed([target, *columns[:2]]))).all():  # most tables stop here
         return None
     n_rows = len(target.values)
     rows = _hashed([*columns, target])

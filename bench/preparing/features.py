@@ -58,10 +58,8 @@ class Feature:
         counts = np.bincount(codes[:n_train])
         commonest = np.argsort(-counts, kind="stable")[: self.levels]
         chosen = np.sort(commonest[counts[commonest] > 0])
-        for level in chosen:
+        for level in np.pad(chosen, (0, self.levels - len(chosen)), constant_values=-1):
             yield (codes == level).astype(np.float64)
-        for _ in range(self.levels - len(chosen)):
-            yield np.zeros(len(codes))
         if self.grouped:
             yield np.isin(codes, chosen, invert=True).astype(np.float64)
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from bench.reading.column import Column, Floats
 
@@ -70,19 +71,13 @@ def _determines(column: Column, y: Floats) -> bool:
     x, y = column.values[known], y[known]
     if len(x) < _FEWEST_ROWS or not np.ptp(y) or not np.ptp(x):
         return False
+    rows = pd.DataFrame({"x": x, "y": y})
     if column.kind == "category":
-        counts = np.bincount(x)
-        means = np.bincount(x, y) / np.maximum(counts, 1)
+        levels = rows.groupby("x").y
         return bool(
-            np.count_nonzero(counts) < len(x) / 3 and np.var(y - means[x]) < _EXACT * y.var()
+            levels.ngroups < len(x) / 3 and np.var(y - levels.transform("mean")) < _EXACT * y.var()
         )
-    # Importing SciPy takes half a second, so first see whether pairs of rows mostly agree.
-    signs = np.sign(x - np.roll(x, len(x) // 2)) * np.sign(y - np.roll(y, len(y) // 2))
-    if abs(signs.sum()) < 0.95 * np.abs(signs).sum():
-        return False
-    from scipy.stats import spearmanr
-
-    return bool(1 - spearmanr(x, y).statistic ** 2 < _EXACT)
+    return bool(1 - rows.corr("spearman").to_numpy()[0, 1] ** 2 < _EXACT)
 
 
 def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
@@ -91,9 +86,8 @@ def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     names = []
     for name in sorted(columns, key=lambda name: np.isnan(columns[name]).sum()):
         # Imputing would hide an exact relation, so rows with gaps go while enough remain.
-        if (narrowed := complete & ~np.isnan(columns[name])).sum() >= max(
-            _FEWEST_ROWS, len(y) / 10
-        ):
+        narrowed = complete & ~np.isnan(columns[name])
+        if narrowed.sum() >= max(_FEWEST_ROWS, len(y) / 10):
             complete = narrowed
             names.append(name)
     if not names or not np.ptp(y[complete]):

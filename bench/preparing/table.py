@@ -3,9 +3,9 @@
 import hashlib
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+from pandas import DataFrame
 
 from bench.core.errors import BenchError
 from bench.preparing.holdout import Holdout, Sizes, holdout_of
@@ -16,9 +16,6 @@ from bench.reading.memory import check_fits, reporting_exhaustion
 from bench.reading.names import printable
 from bench.reading.sources import read_dataset
 from bench.study.dataset import Dataset
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +30,6 @@ class Table(Roles):
     @cached_property
     def sizes(self) -> Sizes:
         """Those of seed 0. Where groups stay together, another seed's may differ."""
-        if self.holdout.groups is None:
-            return self.holdout.sizes
         return Sizes(*map(len, self.holdout.rows(0)))
 
     @cached_property
@@ -55,8 +50,8 @@ class Table(Roles):
 def load(
     name: str,
     dataset: Dataset,
-    frame: "DataFrame | None" = None,
-    test_frame: "DataFrame | None" = None,
+    frame: DataFrame | None = None,
+    test_frame: DataFrame | None = None,
     *,
     keep_columns: bool = False,
 ) -> Table:

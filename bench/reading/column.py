@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -37,10 +38,8 @@ class Column:
 
     def as_category(self) -> "Column":
         """With each distinct number as a level."""
-        absent = self.absent
-        codes = np.zeros(len(absent), dtype=np.int32)
-        codes[~absent] = np.unique(self.values[~absent], return_inverse=True)[1] + 1
-        return Column(self.name, "category", codes)
+        codes = pd.factorize(self.values, sort=True)[0] + 1
+        return Column(self.name, "category", codes.astype(np.int32))
 
 
 def canonical(values: NDArray[Any]) -> Floats:

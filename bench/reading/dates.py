@@ -4,6 +4,7 @@ import re
 import warnings
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -43,11 +44,7 @@ def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:
     dated = matching(words, DATE) & ~matching(words, _VERSION)
     values = np.full(len(words), np.nan)
     if dated.any():
-        text = _year_first(words.filter(pa.array(dated)), day_first, place)
-        try:
-            values[dated] = seconds(pc.utf8_upper(text).cast(pa.timestamp("us")))
-        except pa.ArrowInvalid:
-            values[dated] = _read_loosely(text)
+        values[dated] = _parsed(_year_first(words.filter(dated), day_first, place))
     return values
 
 
@@ -63,14 +60,10 @@ def from_numbers(name: str, numbers: Floats) -> Floats | None:
                 return numbers / per_second
     if not known.any() or not 19000101 <= numbers[known.argmax()] <= 21001231:
         return None
-    distinct, places = np.unique(numbers[known], return_inverse=True)
-    digits = pa.array([f"{number:.10g}" for number in distinct])
-    found = _read_loosely(pc.replace_substring_regex(digits, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"))
-    if np.isnan(found).any() or not matching(digits, r"^(19|20)\d{6}$").all():
-        return None
-    values = np.full(len(numbers), np.nan)
-    values[known] = found[places]
-    return values
+    digits = pa.array(numbers).cast(pa.string()).to_pandas()
+    days = seconds(pa.array(pd.to_datetime(digits, format="%Y%m%d", errors="coerce")))
+    fits = (numbers >= 19000101) & (numbers < 21000000) & ~np.isnan(days)
+    return days if fits[known].all() else None
 
 
 def _year_first(words: Cells, day_first: bool | None, place: str) -> Cells:
@@ -110,9 +103,7 @@ def _is_day_first(words: Cells, place: str) -> bool:
     )
 
 
-def _read_loosely(words: Cells) -> Floats:
-    import pandas as pd
-
+def _parsed(words: Cells) -> Floats:
     text = pc.utf8_upper(words).to_pandas()
     values = np.full(len(text), np.nan)
     for style in ("ISO8601", "mixed"):

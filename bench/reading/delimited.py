@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import IO
 
 import numpy as np
@@ -16,16 +17,16 @@ from bench.core.errors import BenchError
 from bench.reading.column import Rows
 from bench.reading.grid import sheet_of
 from bench.reading.layout import TextRow, filled, find_layout, is_value
-from bench.reading.markers import MISSING
 from bench.reading.memory import check_readable
-from bench.reading.sheet import Cells, Origin, Sheet, is_number
-from bench.reading.splitting import MOST_COLUMNS, WHITESPACE, blocks_of, split_block, split_rows
+from bench.reading.sheet import Cells, Origin, Sheet, is_number, is_text
+from bench.reading.splitting import WHITESPACE, blocks_of, split_block, split_rows
+from bench.reading.words import MISSING
 from bench.study.dataset import SEPARATORS, Dataset
 
 _NULLS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title, MISSING), "NaN"})
 _DELIMITERS = ("\t", ";", "|", ",")  # in a tie the first wins: a comma may be a decimal mark
 _SEPARATOR_NAMES = {character: name for name, character in SEPARATORS.items() if name.isalpha()}
-_MEASUREMENT = re.compile(r"-?\d*\.\d{6}")
+_DECIMAL = re.compile(r"-?\d*\.(\d\d?|\d{4,})([eE].*)?")  # not 1.234, which may be a thousand
 _MOST_THREADS = 4
 
 
@@ -33,40 +34,32 @@ def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label
     """`head` is the first lines after the skipped ones, and `size` the whole file's bytes."""
     top = "".join(head)
     separator = dataset.delimiter or _find_separator(top)
-    try:
-        rows = split_rows(top, separator)
-        layout = find_layout(rows, dataset, label)
-        data = [row for row in rows[layout.start :] if filled(row)]
-        if not data:
-            raise BenchError(f"{label} is empty: it has a header but no rows of data.")
-        n_cells = size * sum(map(len, rows)) / len(top)  # if it goes on as it starts
-        check_readable(label, 8 * n_cells, dataset.memory_limit_mb)
-        usual = Counter(map(len, data)).most_common(1)[0][0]
-        names = layout.names and _fitted(layout.names, data, usual, separator)
-        width = len(names) if names else usual if separator == WHITESPACE else max(map(len, data))
-        above = sum(1 + "".join(row).count("\n") for row in rows[: layout.start])
-        first_line = dataset.skip_rows + above + 1
-        blocks = blocks_of("".join(head[above:]), rest, separator, first_line, label)
-        measured = {i for row in data for i, cell in enumerate(row) if _MEASUREMENT.match(cell)}
-        body = _BodyReader(label, separator, width, set() if dataset.decimal == "," else measured)
-        columns, lines, short = body.read(blocks)
-    except OverflowError:
-        raise BenchError(
-            f"{label} has too many columns: the limit is {MOST_COLUMNS:,}. Check its --separator."
-        ) from None
+    rows = split_rows(top, separator)
+    layout = find_layout(rows, dataset, label)
+    n_cells = size * sum(map(len, rows)) / len(top)  # if it goes on as it starts
+    check_readable(label, 8 * n_cells, dataset.memory_limit_mb)
+    data = [row for row in rows[layout.start :] if filled(row)]
+    usual = Counter(map(len, data)).most_common(1)[0][0]
+    names = layout.names and _fitted(layout.names, data, usual, separator)
+    width = len(names) if names else usual if separator == WHITESPACE else max(map(len, data))
+    above = sum(1 + "".join(row).count("\n") for row in rows[: layout.start])
+    blocks = blocks_of("".join(head[above:]), rest, separator, dataset.skip_rows + above + 1, label)
+    by_place = enumerate(zip_longest(*data, fillvalue=""))
+    decimals = {
+        place for place, cells in by_place if dataset.decimal != "," and _are_decimals(cells)
+    }
+    columns, lines, short = _BodyReader(label, separator, width, decimals).read(blocks)
     warnings = [
         f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
         "their last cells are read as missing."
         for line in short[:1]
     ]
-    decimal = "." if any(map(is_number, columns)) else None
     sheet = sheet_of(Origin(label, "line", lines), names, columns)
     return replace(
         sheet,
-        reading=f"{_SEPARATOR_NAMES.get(separator, repr(separator))}-separated, "
-        + layout.in_words(dataset.skip_rows),
+        reading=f"{_SEPARATOR_NAMES.get(separator, repr(separator))}-separated, {layout.in_words}",
         separator=separator,
-        decimal=decimal,
+        decimal="." if any(map(is_number, sheet.columns.values())) else None,
         warnings=(*warnings, *sheet.warnings),
     )
 
@@ -90,7 +83,7 @@ def _score(top: str, separator: str) -> tuple[int, int]:
     """How many cells are values, and how many rows have the usual length."""
     try:
         rows = [row for row in split_rows(top, separator) if row != [""]]
-    except OverflowError:
+    except BenchError:  # too many columns, as when a long cell is split at its spaces
         return 0, 0
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     if 2 * lengths.total() < len(rows) or not lengths:
@@ -108,12 +101,17 @@ def _fitted(names: TextRow, data: Sequence[TextRow], width: int, separator: str)
     return [re.sub(r"^# (?=\w+$)", "", names[0]), *names[1:]]
 
 
+def _are_decimals(cells: TextRow) -> bool:
+    written = [cell for cell in map(str.strip, cells) if cell not in _NULLS]
+    return any(map(_DECIMAL.fullmatch, written)) and all(map(is_value, written))
+
+
 @dataclass(frozen=True)
 class _BodyReader:
     label: str
     separator: str
     width: int
-    measured: set[int]  # columns of long decimals, which as text would triple the memory
+    decimals: set[int]  # columns to hold as numbers, which as text would triple the memory
 
     def read(self, blocks: Iterator[tuple[int, str]]) -> tuple[list[Cells], Rows, list[int]]:
         """The columns, the line on which each row starts, and the lines that end early."""
@@ -132,11 +130,14 @@ class _BodyReader:
 
     def _read_block(self, first_line: int, block: str) -> tuple[list[Cells], Rows, list[int]]:
         width = self.width
-        table, uneven = split_block(block, self.separator, width, _NULLS)
+        try:
+            table, uneven = split_block(block, self.separator, width, _NULLS, self.decimals)
+        except pa.ArrowInvalid:  # a word among the decimals
+            table, uneven = split_block(block, self.separator, width, _NULLS)
         heights = np.ones(len(table) + len(uneven), dtype=np.intp)
         places = np.delete(np.arange(len(heights)), list(uneven))
         if '"' in block and block.count("\n") > len(heights):  # some cells hold line ends
-            for cells in table.columns:
+            for cells in filter(is_text, table.columns):
                 heights[places] += np.asarray(pc.count_substring(cells, "\n").fill_null(0))
             heights[list(uneven)] = [1 + "".join(row).count("\n") for row in uneven.values()]
         lines = first_line + np.cumsum(heights) - heights
@@ -150,11 +151,12 @@ class _BodyReader:
                 )
         if uneven:
             padded = zip(*((row + [""] * width)[:width] for row in uneven.values()), strict=True)
-            mended = pa.table([[c or None for c in cells] for cells in padded], schema=table.schema)
+            text = pa.schema((name, pa.string()) for name in table.column_names)
+            mended = pa.table([[c or None for c in cells] for cells in padded], schema=text)
             places = np.append(places, list(uneven))
-            table = pa.concat_tables([table, mended]).take(np.argsort(places))
-        columns = [cells.combine_chunks() for cells in table.columns]
-        for place in self.measured.intersection(range(width)):
+            table = pa.concat_tables([table.cast(text), mended]).take(np.argsort(places))
+        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+        for place in self.decimals.intersection(range(width)):
             with suppress(pa.ArrowInvalid):
                 columns[place] = columns[place].cast(pa.float64())
         short = [lines[place] for place, row in uneven.items() if len(row) < width]

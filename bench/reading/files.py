@@ -23,6 +23,7 @@ from bench.study.dataset import Dataset
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _DOCUMENT = re.compile(r'(?i)[\[{]\s*($|[{\[]|"[^"]*":)|<([?!]|html\b)')
+_ENCODINGS = ["utf-8", "utf-16", "latin-1", "cp1252", "cp1251", "shift_jis"]  # to suggest
 _SAVE = "save the table as CSV, Excel, Parquet or ARFF."
 
 
@@ -47,33 +48,30 @@ def read_file(path: Path, dataset: Dataset) -> Sheet:
 def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
     size, sample = survey(path, label, dataset.memory_limit_mb)
     with unpacked(path, label) as (contents, _):
-        start = contents.read(256)
-    with unpacked(path, label) as (contents, _):
+        start = contents.peek(256)[:256]
         if start.startswith(b"PAR1") and b"\0" in start:
             return _read_parquet(contents.read(), dataset, label)
         if start.startswith(_WORKBOOKS):
             from bench.reading.workbook import read_workbook
 
             return read_workbook(io.BytesIO(contents.read()), dataset, label)
-        encoding = dataset.encoding or _encoding(sample)
-        with _decoded(contents, encoding) as text:
+        encoding = dataset.encoding or (_encoding(sample) if sample else "utf-8")
+        try:
+            text = io.TextIOWrapper(contents, encoding)
+        except LookupError:
+            raise BenchError(
+                f'Unknown encoding "{encoding}". {suggest(encoding, _ENCODINGS)}'
+            ) from None
+        with text:
             return _read_lines(text, size, dataset, label, encoding)
 
 
 def _encoding(sample: bytes) -> str:
     from bs4 import UnicodeDammit
 
-    whole = sample + bytes(8 - len(sample) % 4)  # never empty, nor cut within a UTF-16 unit
+    whole = sample + bytes(-len(sample) % 4)  # never cut within a UTF-16 unit
     found = UnicodeDammit(whole, user_encodings=["utf-8", "cp1252", "latin-1"])
     return found.original_encoding or "utf-8"
-
-
-def _decoded(contents: IO[bytes], encoding: str) -> IO[str]:
-    try:
-        return io.TextIOWrapper(contents, encoding)
-    except LookupError:
-        hint = suggest(encoding, ["utf-8", "utf-16", "latin-1", "cp1252", "cp1251", "shift_jis"])
-        raise BenchError(f'Unknown encoding "{encoding}". {hint}') from None
 
 
 def _read_lines(text: IO[str], size: int, dataset: Dataset, label: str, encoding: str) -> Sheet:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench.core.errors import BenchError
-from bench.reading.markers import MISSING_NUMBER
 from bench.reading.names import folded, tidy
+from bench.reading.words import MISSING_NUMBER
 from bench.study.dataset import Dataset
 
 HEAD_ROWS = 200
@@ -24,9 +24,7 @@ _VALUE = re.compile(
 class Layout:
     names: tuple[str, ...] | None  # None where there is no header
     start: int  # the first row of data
-
-    def in_words(self, skipped: int) -> str:
-        return f"{'a' if self.names else 'no'} header, data from row {skipped + self.start + 1}"
+    in_words: str
 
 
 def is_value(cell: str) -> bool:
@@ -83,22 +81,25 @@ def find_layout(rows: Sequence[TextRow], dataset: Dataset, label: str) -> Layout
     first = next((i for i, row in enumerate(rows) if body.is_data(row)), len(rows))
     header = None if dataset.header is False else _header(rows, body, first, dataset, label)
     if header is None:
-        start = first if first < len(rows) else 0
+        names, start = None, first if first < len(rows) else 0
         while start and body.values(rows[start - 1]) and not _is_word(rows[start - 1][0]):
             start -= 1  # a row of data that is mostly gaps
-        return Layout(None, start)
-
-    # Data above the header is an error. In two columns, a few notes such as "Rows, 731" pass.
-    above = sum(body.is_data(row) and filled(row) == body.width for row in rows[:header])
-    if above > (0 if body.width > 2 else 8):
-        raise BenchError(
-            f"{label} seems to have data above its header, which is in row "
-            f"{dataset.skip_rows + header + 1}. Move the header to the top, or leave those rows "
-            f"out with --skip-rows {dataset.skip_rows + header}."
-        )
-    below = rows[header + 1] if header + 1 < len(rows) else ()
-    has_units = body.words(below) and not any(map(is_value, below))
-    return Layout(tuple(rows[header]), header + 1 + bool(has_units))
+    else:
+        # Data above the header is an error. In two columns, a few notes such as "Rows, 731" pass.
+        above = sum(body.is_data(row) and filled(row) == body.width for row in rows[:header])
+        if above > (0 if body.width > 2 else 8):
+            raise BenchError(
+                f"{label} seems to have data above its header, which is in row "
+                f"{dataset.skip_rows + header + 1}. Move the header to the top, or leave those "
+                f"rows out with --skip-rows {dataset.skip_rows + header}."
+            )
+        below = rows[header + 1] if header + 1 < len(rows) else ()
+        has_units = body.words(below) and not any(map(is_value, below))
+        names, start = tuple(rows[header]), header + 1 + bool(has_units)
+    if not any(map(filled, rows[start:])):
+        raise BenchError(f"{label} is empty: it has a header but no rows of data.")
+    in_words = f"{'a' if names else 'no'} header, data from row {dataset.skip_rows + start + 1}"
+    return Layout(names, start, in_words)
 
 
 def names_target(row: TextRow, target: str | None) -> bool:

@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 from bench.core.errors import BenchError
 from bench.reading import dates
 from bench.reading.column import Column, Floats, Kind, Mask, Rows, sample
-from bench.reading.markers import MISSING, MISSING_NUMBER
 from bench.reading.names import spaced
 from bench.reading.numbers import Readings, read_numbers, read_plain
 from bench.reading.sheet import Cells, Sheet, is_number, is_text, locate, matching
 from bench.reading.times import read_times
-from bench.reading.words import Words, plain, words_of
+from bench.reading.words import MISSING, MISSING_NUMBER, Words, plain, words_of
 from bench.study.dataset import Dataset
 
 _MOSTLY = 0.8  # of a column's filled cells; the rest are stray words
@@ -80,7 +79,7 @@ class Parser:
         """Never fails, whatever the cells hold."""
         if column := self._plain(name):
             return column.as_category()
-        words = words_of(self._sheet.columns[name], slice(None))
+        words = words_of(self._sheet.columns[name])
         marked = words.among(MISSING | self._markers)
         if (read_numbers(words.plain[:_PROBED_WORDS]).valid | marked[:_PROBED_WORDS]).all():
             readings = read_numbers(words.plain)
@@ -147,7 +146,7 @@ class Parser:
     @cached_property
     def _sheet_mark(self) -> str | None:
         """The decimal mark that the other columns agree on."""
-        columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
+        columns = (read_numbers(words_of(head).plain) for head in self._heads)
         marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
         marks = (marks | {self._sheet.decimal}) - {None}
         return marks.pop() if len(marks) == 1 else None

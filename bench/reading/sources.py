@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
+from pandas import DataFrame, Series
 
 from bench.core.errors import BenchError
 from bench.reading.files import read_file
@@ -13,15 +13,12 @@ from bench.reading.names import find_all
 from bench.reading.sheet import Cells, Sheet, from_columns, from_values, stack
 from bench.study.dataset import Dataset
 
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
-
 _GENERATED_ROWS = 10_000
 _FRIEDMAN_FEATURES = 10
 
 
 def read_dataset(
-    name: str, dataset: Dataset, frame: "DataFrame | None", test_frame: "DataFrame | None"
+    name: str, dataset: Dataset, frame: DataFrame | None, test_frame: DataFrame | None
 ) -> Sheet:
     """The cells, with those of a test file or `test_frame` below the others."""
     if frame is not None:
@@ -47,11 +44,11 @@ def read_dataset(
     return stack(sheet, test, find_all(unused, list(sheet.columns), sheet.label))
 
 
-def _from_frame(label: str, frame: "DataFrame") -> Sheet:
+def _from_frame(label: str, frame: DataFrame) -> Sheet:
     return from_columns(label, [(str(name), _cells(series)) for name, series in frame.items()])
 
 
-def _cells(series: "Series") -> Cells:
+def _cells(series: Series) -> Cells:
     try:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):  # mixed types

@@ -1,8 +1,8 @@
-"""Splits text into cells. Arrow's CSV parser does all of it, and every cell stays text."""
+"""Splits text into cells. Arrow's CSV parser does all of it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,10 +11,9 @@ import pyarrow.csv
 from bench.core.errors import BenchError
 
 WHITESPACE = " "  # as a separator, any run of spaces and tabs
-MOST_COLUMNS = 100_000
+_MOST_COLUMNS = 100_000
 _BLOCK_CHARACTERS = 1 << 21
 _LONGEST_ROW = 32_000_000  # characters
-_QUOTED = r'"(?:[^"]++|"")*+"'
 
 
 def lines_of(text: IO[str], label: str) -> Iterator[str]:
@@ -35,7 +34,7 @@ def blocks_of(
     # close on its line or else where a cell ends.
     edge = re.escape(separator) + r"\n" + r"\t" * (separator == WHITESPACE)
     closed = re.compile(
-        rf'(?:[^"]++|(?<=[^{edge}])"|"(?:[^"\n]++|"")*+"|{_QUOTED}(?= *[{edge}]))*+'
+        rf'(?:[^"]++|(?<=[^{edge}])"|"(?:[^"\n]++|"")*+"|"(?:[^"]++|"")*+"(?= *[{edge}]))*+'
     )
     block = start
     while True:
@@ -59,24 +58,33 @@ def blocks_of(
 
 
 def split_rows(text: str, separator: str) -> list[list[str]]:
-    """Rows of any length. A row of more than `MOST_COLUMNS` cells is an OverflowError."""
+    """Rows of any length."""
     singles, others = split_block(_unpadded(text, separator), separator, 1)
     cells = iter(singles.column(0).to_pylist())
     return [others.get(i) or [next(cells)] for i in range(len(singles) + len(others))]
 
 
 def split_block(
-    text: str, separator: str, width: int, nulls: Sequence[str] = ()
+    text: str,
+    separator: str,
+    width: int,
+    nulls: Collection[str] = (),
+    numbers: Collection[int] = (),
 ) -> tuple[Any, dict[int, list[str]]]:
-    """An Arrow table of the rows that have `width` cells, and the other rows by their place."""
+    """An Arrow table of the rows that have `width` cells, and the other rows by their place.
+
+    Cells stay text, except in the columns of `numbers`, where a word raises ArrowInvalid.
+    """
     by_width: dict[int, dict[int, str]] = defaultdict(dict)
 
     def set_aside(row: Any) -> str:
         by_width[row.actual_columns][row.number - 1] = row.text
         return "skip"
 
-    if width > MOST_COLUMNS:
-        raise OverflowError
+    if width > _MOST_COLUMNS:
+        raise BenchError(
+            f"The file has too many columns: the limit is {_MOST_COLUMNS:,}. Check its --separator."
+        )
     names, data = list(map(str, range(width))), text.encode() or b"\n"
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
@@ -90,7 +98,7 @@ def split_block(
         ),
         pyarrow.csv.ConvertOptions(
             check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
+            column_types={n: pa.float64() if int(n) in numbers else pa.string() for n in names},
             null_values=nulls,
             strings_can_be_null=True,
         ),

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from xopen import xopen
 
@@ -21,7 +21,7 @@ _NO_TABLE = re.compile(r"(?i)/$|^__MACOSX/|(^|/)(\.|(readme|licen[cs]e)[^/]*$)")
 
 
 @contextmanager
-def unpacked(path: Path, label: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def unpacked(path: Path, label: str) -> Iterator[tuple[Any, IO[bytes]]]:
     """The contents, and the packed file that they come from."""
     # Opened by descriptor, it has no name, so xopen goes by its contents.
     with os.fdopen(os.open(path, os.O_RDONLY), "rb") as packed:

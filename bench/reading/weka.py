@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import arff
 import numpy as np
 
 from bench.core.errors import BenchError
-from bench.reading.names import distinct
-from bench.reading.sheet import Origin, Sheet, from_values
+from bench.reading.sheet import Origin, Sheet, from_columns, from_values
 
 # liac-arff knows no dates and no ranges, and cuts the decimals off an "integer".
 _RETYPED = re.compile(
@@ -21,16 +21,14 @@ def read_arff(lines: Sequence[str], label: str) -> Sheet:
         found = arff.load(map(_readable, lines))
     except arff.ArffException as error:
         raise BenchError(f"{label} is not valid ARFF: {error} Correct that line.") from error
-    names = distinct(name for name, _ in found["attributes"])
-    columns = map(from_values, zip(*found["data"], strict=True))
-    declared = zip(names, found["attributes"], strict=True)
     written = [n for n, line in enumerate(lines, start=1) if line.strip()[:1] not in "%"]
     data_lines = np.array(written[len(written) - len(found["data"]) :], dtype=np.intp)
-    return Sheet(
-        origins=(Origin(label, "line", data_lines),),
-        columns=dict(zip(names, columns, strict=False)),  # no columns where there are no rows
-        categorical=frozenset(name for name, (_, kind) in declared if isinstance(kind, list)),
-    )
+    columns = map(from_values, zip(*found["data"], strict=True))  # none where there are no rows
+    named = [
+        (name, cells.dictionary_encode() if isinstance(kind, list) else cells)
+        for (name, kind), cells in zip(found["attributes"], columns, strict=False)
+    ]
+    return replace(from_columns(label, named), origins=(Origin(label, "line", data_lines),))
 
 
 def _readable(line: str) -> str:

@@ -9,6 +9,15 @@ import pyarrow.compute as pc
 from bench.reading.column import Column, Floats, Kind, Mask, Rows
 from bench.reading.sheet import Cells
 
+# The usual ways of writing that a value is missing, in lower case.
+MISSING = frozenset(
+    {"", "?", "-", "--", "---", "–", "—", ".", "..", "...", "\\n", "(blank)", "(null)", "<na>"}
+    | {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "missing"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+# Among numbers these are gaps too, but among words they are levels like any other.
+MISSING_NUMBER = MISSING | {"none", "nil", "unknown", "undefined", "n.d.", "nd"}
+
 
 @dataclass(frozen=True)
 class Words:
@@ -32,14 +41,12 @@ class Words:
         # "Yes" is "yes", but in one-letter codes the case is part of the code.
         letter = pc.equal(pc.utf8_length(self.plain), 1)
         labels = pc.if_else(letter, pc.utf8_trim_whitespace(self.written), self.plain)
-        codes = np.where(missing, 0, np.asarray(pc.rank(labels, tiebreaker="dense")))
-        # Renumbered without the markers, so that their spelling does not change the checksum.
-        taken = np.bincount(codes.astype(np.intp)) > 0
-        taken[0] = False
-        return Column(name, "category", np.cumsum(taken, dtype=np.int32)[codes][self.of_row])
+        ranks = np.asarray(pc.rank(labels, tiebreaker="dense"))
+        codes = Column(name, "number", np.where(missing, np.nan, ranks)).as_category()
+        return codes.take(self.of_row)
 
 
-def words_of(cells: Cells, rows: Rows | slice) -> Words:
+def words_of(cells: Cells, rows: Rows | slice = slice(None)) -> Words:
     encoded = pc.dictionary_encode(cells.fill_null(""))
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()

@@ -32,15 +32,10 @@ def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:
         ) from error
     layout = find_layout(_head(grid), dataset, label)
     rows = grid[layout.start :]
-    if not rows:
-        raise BenchError(f"{label} is empty: it has a header but no rows of data.")
-    columns = [
-        from_values([None if value == "" else value for value in values])
-        for values in zip(*rows, strict=True)
-    ]
-    reading = f'sheet "{name}", {layout.in_words(dataset.skip_rows)}'
+    columns = [from_values([None if v == "" else v for v in c]) for c in zip(*rows, strict=True)]
     origin = Origin(label, "row", dataset.skip_rows + layout.start + 1 + np.arange(len(rows)))
-    return replace(sheet_of(origin, layout.names, columns), reading=reading)
+    sheet = sheet_of(origin, layout.names, columns)
+    return replace(sheet, reading=f'sheet "{name}", {layout.in_words}')
 
 
 def _grid(book: CalamineWorkbook, dataset: Dataset, label: str) -> tuple[str, Grid]:
