@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
 from bench.reading.column import Column, Floats
 
@@ -71,13 +70,19 @@ def _determines(column: Column, y: Floats) -> bool:
     x, y = column.values[known], y[known]
     if len(x) < _FEWEST_ROWS or not np.ptp(y) or not np.ptp(x):
         return False
-    rows = pd.DataFrame({"x": x, "y": y})
     if column.kind == "category":
-        levels = rows.groupby("x").y
+        counts = np.bincount(x)
+        means = np.bincount(x, y) / np.maximum(counts, 1)
         return bool(
-            levels.ngroups < len(x) / 3 and np.var(y - levels.transform("mean")) < _EXACT * y.var()
+            np.count_nonzero(counts) < len(x) / 3 and np.var(y - means[x]) < _EXACT * y.var()
         )
-    return bool(1 - rows.corr("spearman").to_numpy()[0, 1] ** 2 < _EXACT)
+    # Importing SciPy takes half a second, so first see whether pairs of rows mostly agree.
+    signs = np.sign(x - np.roll(x, len(x) // 2)) * np.sign(y - np.roll(y, len(y) // 2))
+    if abs(signs.sum()) < 0.95 * np.abs(signs).sum():
+        return False
+    from scipy.stats import spearmanr
+
+    return bool(1 - spearmanr(x, y).statistic ** 2 < _EXACT)
 
 
 def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
@@ -95,10 +100,12 @@ def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     x, y = np.column_stack([columns[name][complete] for name in names]), y[complete]
     x, y = (x - x.mean(0)) / np.maximum(x.std(0), 1e-300), (y - y.mean()) / y.std()
 
-    # Where all columns together leave the target unexplained, no few of them can explain it.
+    # Importing scikit-learn is slow, so first see whether all columns together fit some rows.
     if len(names) < len(y) / 2:
-        weights = np.linalg.lstsq(x.T @ x, x.T @ y, rcond=None)[0]
-        if np.mean((y - x @ weights) ** 2) >= _EXACT:
+        step = max(1, len(y) // (200 + 4 * len(names)))
+        a, b = x[::step], y[::step]
+        weights = np.linalg.lstsq(a.T @ a, a.T @ b, rcond=None)[0]
+        if np.sum((b - a @ weights) ** 2) >= _EXACT * len(y):
             return []
     from sklearn.linear_model import orthogonal_mp
 

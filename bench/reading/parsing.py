@@ -33,11 +33,9 @@ class Parser:
         self._sheet, self._dataset = sheet, dataset
         self._heads = [c[:_PROBED_WORDS] for c in sheet.columns.values() if is_text(c)]
         listed = [marker for text in dataset.missing for marker in self._split(text)]
-        self._markers, self._marked_numbers = frozenset[str](), np.empty(0)
-        if listed:
-            markers = plain(pa.array(listed))
-            self._markers = frozenset(markers.to_pylist())
-            self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
+        markers = plain(pa.array(listed, pa.string()))
+        self._markers = frozenset(markers.to_pylist())
+        self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
 
     def infer(self, name: str, rows: Rows | slice = slice(None)) -> Column:
         cells = self._sheet.columns[name]

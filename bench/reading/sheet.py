@@ -1,6 +1,6 @@
 """What a reader gives: named columns whose text has not been interpreted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.core.errors import BenchError
 from bench.reading.column import Mask, Rows
-from bench.reading.names import distinct, find, printable
+from bench.reading.names import distinct, find, matches, printable
 
 Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
 
@@ -79,20 +78,21 @@ def matching(cells: Cells, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
 
-def as_text(value: object) -> str | None:
-    """A cell of a column of mixed types, written so that no decimal mark can change it."""
-    if value is None:
-        return None
-    if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        return str(int(number)) if number.is_integer() else f"{number:.16e}"
-    return printable(str(value))
+def _as_text(values: Sequence[object]) -> Cells:
+    """Cells of mixed types, with numbers written so that no decimal mark can change them."""
+
+    def written(value: object) -> str:
+        if isinstance(value, Real) and not isinstance(value, bool):
+            return str(int(number)) if (number := float(value)).is_integer() else f"{number:.16e}"
+        return printable(str(value))
+
+    return pa.array([None if value is None else written(value) for value in values], pa.string())
 
 
 def from_values(values: Sequence[object]) -> Cells:
     if all(value is None or type(value) in (int, float) for value in values):
         return pa.array([None if v is None else float(str(v)) for v in values], pa.float64())
-    return pa.array([as_text(value) for value in values], pa.string())
+    return _as_text(values)
 
 
 def _from_arrow(cells: Cells) -> Cells:
@@ -116,25 +116,18 @@ def _from_arrow(cells: Cells) -> Cells:
         return from_values(cells.to_pylist())
 
 
-def stack(first: Sheet, second: Sheet, optional: Iterable[str]) -> Sheet:
+def stack(first: Sheet, second: Sheet, optional: Collection[str]) -> Sheet:
     """A test file's rows below the others, so that one reading of a column serves both."""
-    names, optional = list(second.columns), set(optional)
-    columns = {}
+    names, columns = list(second.columns), {}
     for name, upper in first.columns.items():
-        try:
-            lower = second.columns[find(name, names, second.label)]
-        except BenchError:
-            if name not in optional:
-                raise
-            lower = pa.nulls(second.n_rows, upper.type)
-        parts = [upper, lower]
-        if upper.type != lower.type and all(map(is_number, parts)):
+        if name in optional and not matches(name, names):
+            parts = [upper, pa.nulls(second.n_rows, upper.type)]
+        else:
+            parts = [upper, second.columns[find(name, names, second.label)]]
+        if parts[0].type != parts[1].type and all(map(is_number, parts)):
             parts = [part.cast(pa.float64(), safe=False) for part in parts]
-        elif upper.type != lower.type:
-            parts = [
-                part if is_text(part) else pa.array(map(as_text, part.to_pylist()), pa.string())
-                for part in parts
-            ]
+        elif parts[0].type != parts[1].type:
+            parts = [p if is_text(p) else _as_text(p.to_pylist()) for p in parts]
         columns[name] = pa.chunked_array([c for p in parts for c in getattr(p, "chunks", [p])])
     return replace(
         first,

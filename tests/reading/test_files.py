@@ -302,6 +302,21 @@ def test_a_word_far_down_a_column_of_long_decimals_changes_no_number(tmp_path, m
     np.testing.assert_array_equal(values(table, "weight"), area)
 
 
+@pytest.mark.parametrize("odd", ["ask,1", "ask", "2.5", '2.5,"a\nb"', " 2.5 ,1,"])
+def test_an_odd_line_far_down_a_column_of_short_decimals_changes_no_other(
+    tmp_path, monkeypatch, odd
+):
+    monkeypatch.setattr(splitting, "_BLOCK_CHARACTERS", 500)
+    cells = np.resize(["1.50", "1.230", "12.125", "7"], 400)
+    lines = [f"{i};{cell};{i % 3}" for i, cell in enumerate(cells)]
+    lines[300] = "300;" + odd.replace(",", ";")
+    table = from_file(tmp_path / "a.csv", "\n".join(["price;x;z", *lines]))
+    expected = cells.astype(float)
+    expected[300] = np.nan if "ask" in odd else 2.5
+    np.testing.assert_array_equal(values(table, "x"), expected)
+    assert table.locate(301) == f"line {303 + odd.count(chr(10))} of a.csv"
+
+
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.text('",; \t\n\r#1.', max_size=3))))
 def test_a_garbled_file_is_read_or_refused_with_a_reason(tmp_path_factory, insertions):
