@@ -21,6 +21,7 @@ class Feature:
     levels: int = 0  # that get an input each
     grouped: int = 0  # levels that share one more input
     calendar: tuple[str, ...] = ()
+    ignored: str = ""  # why it becomes no input, if it does not
 
     @property
     def width(self) -> int:

@@ -9,7 +9,6 @@ from bench.core import profile as stored
 from bench.preparing import suspects
 from bench.preparing.blame import wild_cells
 from bench.preparing.features import Feature
-from bench.preparing.roles import Ignored
 from bench.preparing.table import Table
 from bench.reading.column import DAY_S, Column, Floats, sample
 
@@ -58,22 +57,15 @@ def _suspicions(table: Table) -> list[str]:
     return [*suspects.sentinels([target, *columns]), *wild_cells(table), *leaks]
 
 
-def _column(column: Feature | Ignored) -> stored.ColumnProfile:
-    if isinstance(column, Ignored):
-        return stored.ColumnProfile(
-            name=column.name,
-            kind="ignored",
-            missing=int(column.absent.sum()),
-            features=0,
-            treatment=column.reason,
-        )
-    kind = column.column.kind
+def _column(feature: Feature) -> stored.ColumnProfile:
+    column = feature.column
+    kind = column.kind if column.kind == "number" or column.kind == "category" else "date"
     return stored.ColumnProfile(
-        name=column.column.name,
-        kind=kind if kind == "number" or kind == "category" else "date",
-        missing=int(column.column.absent.sum()),
-        features=column.width,
-        treatment=column.treatment,
+        name=column.name,
+        kind="ignored" if feature.ignored else kind,
+        missing=int(column.absent.sum()),
+        features=0 if feature.ignored else feature.width,
+        treatment=feature.ignored or feature.treatment,
     )
 
 

@@ -10,7 +10,7 @@ from bench.preparing import unusable
 from bench.preparing.features import Feature, feature
 from bench.preparing.frames import frame_column, frame_rows
 from bench.preparing.target import check_target, find_target, usable_rows
-from bench.reading.column import Column, Mask, Rows
+from bench.reading.column import Column, Rows
 from bench.reading.names import find, find_all
 from bench.reading.parsing import Parser
 from bench.reading.sheet import Origin, Sheet, locate
@@ -21,22 +21,12 @@ _GROUP = "groups the rows for the split"
 _NAMED = 8  # columns in one sentence
 
 
-@dataclass(frozen=True)
-class Ignored:
-    name: str
-    reason: str
-    absent: Mask
-
-    def take(self, rows: Rows | slice) -> "Ignored":
-        return replace(self, absent=self.absent[rows])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Roles:
     """The rows that have a target, and what each column is for."""
 
     target: Column
-    columns: tuple[Feature | Ignored, ...]  # in the file's order, without the target
+    columns: tuple[Feature, ...]  # in the file's order, without the target
     time: Column | None
     group: Column | None
     frame: Frame | None  # the columns as read, if they were asked for
@@ -47,7 +37,7 @@ class Roles:
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return tuple(column for column in self.columns if isinstance(column, Feature))
+        return tuple(column for column in self.columns if not column.ignored)
 
     @property
     def n_features(self) -> int:
@@ -96,12 +86,12 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
     group = None if dataset.group is None else parser.category(dataset.group).take(rows)
     as_read = []
 
-    def role(name: str) -> Feature | Ignored:
+    def role(name: str) -> Feature:
         if group and name == group.name:
-            return Ignored(name, _GROUP, group.absent)
-        declared = False
+            return Feature(group, ignored=_GROUP)
         if name in dataset.drop:
-            return Ignored(name, _DROPPED, parser.absent(name)[rows])
+            return Feature(parser.unused(name).take(rows), ignored=_DROPPED)
+        declared = False
         if name in dataset.numeric or name in dataset.log_columns:
             whole = parser.number(name, rows, remedy="Take it out of --numeric and log_columns")
         elif name in dataset.categorical or name in sheet.categorical:
@@ -120,12 +110,12 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
             reason = unusable.why_identifier(whole.take(slice(n_own_rows)), first=name == names[0])
             column = column.as_category() if not reason and unusable.is_key(column) else column
         if reason:
-            return Ignored(name, reason, column.absent)
+            return Feature(column, ignored=reason)
         log = dataset.log_features if name in (dataset.log_columns or [name]) else None
         found = feature(column, known, max_levels=dataset.max_levels, log=log)
         _check_log(column, found.log, "log_features", label)
         if column.kind == "category" and not found.levels:
-            return Ignored(name, "every level is rare", column.absent)
+            return Feature(column, ignored="every level is rare")
         return found
 
     columns = []
@@ -134,8 +124,8 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
             columns.append(role(name))
         sheet.release(name)
 
-    used = [column.column for column in columns if isinstance(column, Feature)]
-    left_out = _left_out([column for column in columns if isinstance(column, Ignored)])
+    used = [column.column for column in columns if not column.ignored]
+    left_out = _left_out([c for c in columns if c.ignored not in ("", _DROPPED, _GROUP)])
     if not used:
         remedy = f"{left_out} --numeric or --categorical keeps one." if left_out else "Add one."
         raise BenchError(f'{label} has no column to predict "{target_name}" from. {remedy}')
@@ -197,8 +187,8 @@ def _strays(column: Column) -> str:
     return f'"{column.name}" has other text in {cells} ({words}), read as missing.'
 
 
-def _left_out(ignored: list[Ignored]) -> str:
-    items = [f'"{c.name}" ({c.reason})' for c in ignored if c.reason not in (_DROPPED, _GROUP)]
+def _left_out(columns: list[Feature]) -> str:
+    items = [f'"{c.column.name}" ({c.ignored})' for c in columns]
     more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
     noun = "column" if len(items) == 1 else "columns"
     return f"Left out the {noun} {', '.join(items[:_NAMED])}{more}." if items else ""

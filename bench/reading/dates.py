@@ -44,7 +44,11 @@ def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:
     dated = matching(words, DATE) & ~matching(words, _VERSION)
     values = np.full(len(words), np.nan)
     if dated.any():
-        values[dated] = _parsed(_year_first(words.filter(dated), day_first, place))
+        text = _year_first(words.filter(pa.array(dated)), day_first, place)
+        try:  # pandas 2 knows only the years 1677 to 2262
+            values[dated] = seconds(pc.utf8_upper(text).cast(pa.timestamp("us")))
+        except pa.ArrowInvalid:
+            values[dated] = _read_loosely(text)
     return values
 
 
@@ -103,7 +107,7 @@ def _is_day_first(words: Cells, place: str) -> bool:
     )
 
 
-def _parsed(words: Cells) -> Floats:
+def _read_loosely(words: Cells) -> Floats:
     text = pc.utf8_upper(words).to_pandas()
     values = np.full(len(text), np.nan)
     for style in ("ISO8601", "mixed"):

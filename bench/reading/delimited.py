@@ -44,10 +44,8 @@ def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label
     width = len(names) if names else usual if separator == WHITESPACE else max(map(len, data))
     above = sum(1 + "".join(row).count("\n") for row in rows[: layout.start])
     blocks = blocks_of("".join(head[above:]), rest, separator, dataset.skip_rows + above + 1, label)
-    by_place = enumerate(zip_longest(*data, fillvalue=""))
-    decimals = {
-        place for place, cells in by_place if dataset.decimal != "," and _are_decimals(cells)
-    }
+    pointed = () if dataset.decimal == "," else zip_longest(*data, fillvalue="")
+    decimals = {place for place, cells in enumerate(pointed) if _are_decimals(cells)}
     columns, lines, short = _BodyReader(label, separator, width, decimals).read(blocks)
     warnings = [
         f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
@@ -155,6 +153,7 @@ class _BodyReader:
             mended = pa.table([[c or None for c in cells] for cells in padded], schema=text)
             places = np.append(places, list(uneven))
             table = pa.concat_tables([table.cast(text), mended]).take(np.argsort(places))
+        # Combining copies even a single chunk.
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         for place in self.decimals.intersection(range(width)):
             with suppress(pa.ArrowInvalid):

@@ -1,12 +1,11 @@
 """The limit on a table's size, so that one too large is refused before it fills the memory."""
 
+import os
 import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-
-import psutil
 
 from bench.core.errors import BenchError
 
@@ -17,7 +16,8 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 def default_limit_mb() -> float:
     """A third of the memory, since a worker holds a second copy and a framework a third."""
     stated = [Path(path).read_text().strip() for path in _CONTAINER_LIMITS if Path(path).is_file()]
-    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = [installed, resource.getrlimit(resource.RLIMIT_AS)[0]]
     return min(n for n in (*limits, *map(int, filter(str.isdigit, stated))) if n > 0) / 3e6
 
 

@@ -86,8 +86,9 @@ class Parser:
                 return Column(name, "number", values[words.of_row]).as_category()
         return words.levels(name, marked)
 
-    def absent(self, name: str) -> Mask:
-        return (self._plain(name) or self.category(name)).absent
+    def unused(self, name: str) -> Column:
+        """Just enough to count its gaps. Never fails, whatever the cells hold."""
+        return self._plain(name) or self.category(name)
 
     def _plain(self, name: str) -> Column | None:
         """The column, if its cells are typed or are plain numbers."""

@@ -83,7 +83,8 @@ def _as_text(values: Sequence[object]) -> Cells:
 
     def written(value: object) -> str:
         if isinstance(value, Real) and not isinstance(value, bool):
-            return str(int(number)) if (number := float(value)).is_integer() else f"{number:.16e}"
+            number = float(value)
+            return str(int(number)) if number.is_integer() else f"{number:.16e}"
         return printable(str(value))
 
     return pa.array([None if value is None else written(value) for value in values], pa.string())

@@ -14,6 +14,7 @@ WHITESPACE = " "  # as a separator, any run of spaces and tabs
 _MOST_COLUMNS = 100_000
 _BLOCK_CHARACTERS = 1 << 21
 _LONGEST_ROW = 32_000_000  # characters
+_QUOTED = r'"(?:[^"]++|"")*+"'
 
 
 def lines_of(text: IO[str], label: str) -> Iterator[str]:
@@ -34,7 +35,7 @@ def blocks_of(
     # close on its line or else where a cell ends.
     edge = re.escape(separator) + r"\n" + r"\t" * (separator == WHITESPACE)
     closed = re.compile(
-        rf'(?:[^"]++|(?<=[^{edge}])"|"(?:[^"\n]++|"")*+"|"(?:[^"]++|"")*+"(?= *[{edge}]))*+'
+        rf'(?:[^"]++|(?<=[^{edge}])"|"(?:[^"\n]++|"")*+"|{_QUOTED}(?= *[{edge}]))*+'
     )
     block = start
     while True:
