@@ -69,7 +69,7 @@ def _read(path: Path, dataset: Dataset, label: str) -> Sheet:
 def _encoding(sample: bytes) -> str:
     from bs4 import UnicodeDammit
 
-    whole = sample + bytes(-len(sample) % 4)  # never cut within a UTF-16 unit
+    whole = sample + bytes(8 - len(sample) % 4)  # never a mark alone, nor cut within a UTF-16 unit
     found = UnicodeDammit(whole, user_encodings=["utf-8", "cp1252", "latin-1"])
     return found.original_encoding or "utf-8"
 
