@@ -21,6 +21,7 @@ class Feature:
     levels: int = 0  # that get an input each
     grouped: int = 0  # levels that share one more input
     calendar: tuple[str, ...] = ()
+    ignored: str = ""  # why it becomes no input, if it does not
 
     @property
     def width(self) -> int:
@@ -58,10 +59,8 @@ class Feature:
         counts = np.bincount(codes[:n_train])
         commonest = np.argsort(-counts, kind="stable")[: self.levels]
         chosen = np.sort(commonest[counts[commonest] > 0])
-        for level in chosen:
+        for level in np.pad(chosen, (0, self.levels - len(chosen)), constant_values=-1):
             yield (codes == level).astype(np.float64)
-        for _ in range(self.levels - len(chosen)):
-            yield np.zeros(len(codes))
         if self.grouped:
             yield np.isin(codes, chosen, invert=True).astype(np.float64)
 

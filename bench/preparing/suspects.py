@@ -91,9 +91,8 @@ def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     names = []
     for name in sorted(columns, key=lambda name: np.isnan(columns[name]).sum()):
         # Imputing would hide an exact relation, so rows with gaps go while enough remain.
-        if (narrowed := complete & ~np.isnan(columns[name])).sum() >= max(
-            _FEWEST_ROWS, len(y) / 10
-        ):
+        narrowed = complete & ~np.isnan(columns[name])
+        if narrowed.sum() >= max(_FEWEST_ROWS, len(y) / 10):
             complete = narrowed
             names.append(name)
     if not names or not np.ptp(y[complete]):
@@ -101,10 +100,12 @@ def _terms(columns: dict[str, Floats], y: Floats) -> list[str]:
     x, y = np.column_stack([columns[name][complete] for name in names]), y[complete]
     x, y = (x - x.mean(0)) / np.maximum(x.std(0), 1e-300), (y - y.mean()) / y.std()
 
-    # Where all columns together leave the target unexplained, no few of them can explain it.
+    # Importing scikit-learn is slow, so first see whether all columns together fit some rows.
     if len(names) < len(y) / 2:
-        weights = np.linalg.lstsq(x.T @ x, x.T @ y, rcond=None)[0]
-        if np.mean((y - x @ weights) ** 2) >= _EXACT:
+        step = max(1, len(y) // (200 + 4 * len(names)))
+        a, b = x[::step], y[::step]
+        weights = np.linalg.lstsq(a.T @ a, a.T @ b, rcond=None)[0]
+        if np.sum((b - a @ weights) ** 2) >= _EXACT * len(y):
             return []
     from sklearn.linear_model import orthogonal_mp
 

@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 from bench.core.errors import BenchError
 from bench.reading import dates
 from bench.reading.column import Column, Floats, Kind, Mask, Rows, sample
-from bench.reading.markers import MISSING, MISSING_NUMBER
 from bench.reading.names import spaced
 from bench.reading.numbers import Readings, read_numbers, read_plain
 from bench.reading.sheet import Cells, Sheet, is_number, is_text, locate, matching
 from bench.reading.times import read_times
-from bench.reading.words import Words, plain, words_of
+from bench.reading.words import MISSING, MISSING_NUMBER, Words, plain, words_of
 from bench.study.dataset import Dataset
 
 _MOSTLY = 0.8  # of a column's filled cells; the rest are stray words
@@ -34,11 +33,9 @@ class Parser:
         self._sheet, self._dataset = sheet, dataset
         self._heads = [c[:_PROBED_WORDS] for c in sheet.columns.values() if is_text(c)]
         listed = [marker for text in dataset.missing for marker in self._split(text)]
-        self._markers, self._marked_numbers = frozenset[str](), np.empty(0)
-        if listed:
-            markers = plain(pa.array(listed))
-            self._markers = frozenset(markers.to_pylist())
-            self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
+        markers = plain(pa.array(listed, pa.string()))
+        self._markers = frozenset(markers.to_pylist())
+        self._marked_numbers = read_numbers(markers).values(dataset.decimal or ".")
 
     def infer(self, name: str, rows: Rows | slice = slice(None)) -> Column:
         cells = self._sheet.columns[name]
@@ -80,7 +77,7 @@ class Parser:
         """Never fails, whatever the cells hold."""
         if column := self._plain(name):
             return column.as_category()
-        words = words_of(self._sheet.columns[name], slice(None))
+        words = words_of(self._sheet.columns[name])
         marked = words.among(MISSING | self._markers)
         if (read_numbers(words.plain[:_PROBED_WORDS]).valid | marked[:_PROBED_WORDS]).all():
             readings = read_numbers(words.plain)
@@ -89,8 +86,9 @@ class Parser:
                 return Column(name, "number", values[words.of_row]).as_category()
         return words.levels(name, marked)
 
-    def absent(self, name: str) -> Mask:
-        return (self._plain(name) or self.category(name)).absent
+    def unused(self, name: str) -> Column:
+        """Just enough to count its gaps. Never fails, whatever the cells hold."""
+        return self._plain(name) or self.category(name)
 
     def _plain(self, name: str) -> Column | None:
         """The column, if its cells are typed or are plain numbers."""
@@ -147,7 +145,7 @@ class Parser:
     @cached_property
     def _sheet_mark(self) -> str | None:
         """The decimal mark that the other columns agree on."""
-        columns = (read_numbers(words_of(head, slice(None)).plain) for head in self._heads)
+        columns = (read_numbers(words_of(head).plain) for head in self._heads)
         marks = {readings.mark for readings in columns if readings.valid.mean() > 0.5}
         marks = (marks | {self._sheet.decimal}) - {None}
         return marks.pop() if len(marks) == 1 else None
