@@ -48,7 +48,7 @@ def _claim_cores(n_cores: int, stack: ExitStack) -> tuple[int, ...]:
     return tuple(claimed) if len(claimed) == n_cores else ()
 
 
-class _Host:
+class _NodeWorkers:
     def __init__(self, request: NodeRequest) -> None:
         self.stack = ExitStack()
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
@@ -76,7 +76,7 @@ class _Host:
         self.idle: threading.Timer | None = None
 
 
-_hosts: dict[str, _Host] = {}
+_hosts: dict[str, _NodeWorkers] = {}
 _measuring = threading.Lock()  # a Dask worker with several threads still measures one at a time
 
 
@@ -90,7 +90,7 @@ def run_block(request: NodeRequest) -> list[Measurement]:
         if (host := _hosts.get(request.run)) and host.idle:
             host.idle.cancel()
             host.idle.join()
-        host = _hosts[request.run] = _hosts.get(request.run) or _Host(request)
+        host = _hosts[request.run] = _hosts.get(request.run) or _NodeWorkers(request)
         try:
             host.pool.start(job.case for job in request.jobs)
             return [measure(host.pool, job) for job in request.jobs]

@@ -75,7 +75,7 @@ class _Exported(Struct):
     unfinished: tuple[Any, ...]  # cases with no times, which cannot be benchmarks
 
 
-class _File(Struct):
+class _BenchmarkFile(Struct):
     benchmarks: tuple[_Benchmark, ...]
     machine_info: _Host = field(default_factory=_Host)
     commit_info: _Commit = field(default_factory=_Commit)
@@ -169,7 +169,7 @@ def _original(benchmark: _Benchmark, machine: str) -> _Original:
 def read(path: Path) -> StoredRun:
     """Each benchmark becomes a case, and its time `train_s`."""
     try:
-        file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_File)
+        file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_BenchmarkFile)
     except OSError as error:
         raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
