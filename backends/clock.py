@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 _BATCH_S, _BATCHES = 5e-4, 7
 _LONG_S = 0.004
+_TAIL_CALLS, _TAIL_S, _TAIL_LIMIT_S = 200, 0.01, 2.0
 
 
 class Reading(NamedTuple):
@@ -84,3 +85,15 @@ def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> flo
     n_calls = math.ceil(_BATCH_S / max(first_s, 1e-6))
     others = (each_s(n_calls) for _ in range(2 if first_s > _LONG_S else _BATCHES - 1))
     return statistics.median([first_s, *others])
+
+
+def tail_s(call: Callable[[], object], usual_s: float) -> float | None:
+    """The 99th percentile of single calls. None where enough of them would take too long."""
+    if usual_s * _TAIL_CALLS > _TAIL_LIMIT_S:
+        return None
+    times = []
+    for _ in range(max(_TAIL_CALLS, int(_TAIL_S / max(usual_s, 1e-5)))):
+        began = time.perf_counter()  # `read` takes as long as the quickest calls do
+        call()
+        times.append(time.perf_counter() - began)
+    return statistics.quantiles(times, n=100, method="inclusive")[-1]

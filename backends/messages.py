@@ -78,6 +78,8 @@ class Trained:
     epoch_s: tuple[float, ...] = ()
     losses: tuple[float, ...] = ()
     validation_losses: tuple[float, ...] = ()
+    validation_errors: tuple[float, ...] = ()  # RMSE over the target's deviation
+    calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
     predicted: Array | None = None
     profile: dict[str, float] = field(default_factory=dict)  # seconds in each function itself
     loaded: Loaded | None = None

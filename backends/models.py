@@ -13,6 +13,8 @@ BETA_2 = 0.9990000128746033
 LARGEST = {"epochs": 1_000_000, "batch_size": 10**9, "width": 65_536, "layers": 1_000}
 _MOST_WEIGHTS = 250_000_000  # between hidden layers; with Adam they take 4 GB
 
+Input = Literal["arrays", "features", "frame"]
+
 
 class Model:
     """What every kind declares. The defaults are those of a model that trains itself."""
@@ -21,14 +23,21 @@ class Model:
     trained_by: ClassVar[str]  # its word in an adapter's `trains`
     has_loops: ClassVar[bool] = False  # our loops train it, in float32, and validate each epoch
     takes_weights: ClassVar[bool] = False  # it starts from weights that every backend is given
-    one_pass: ClassVar[bool] = False  # without epochs, its throughput counts each row once
+    one_pass: ClassVar[bool] = False  # its throughput counts each row once
 
     # A kind that lets the user set one of these has it as a field.
     code: str | None = None
     requirements: tuple[str, ...] = ()
-    input: Literal["arrays", "frame"] = "arrays"
+    gpu_requirements: tuple[str, ...] = ()
+    input: Input = "arrays"
     epochs: int | None = None
     batch_size: int | None = None
+    early_stopping: int | None = None
+    neural: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.early_stopping or 0) <= LARGEST["epochs"]:
+            raise ValueError(f"early_stopping must be from 0 to {LARGEST['epochs']:,}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +45,7 @@ class LoopModel(Model):
     """The settings of our loops."""
 
     has_loops = True
+    neural = True
 
     loss: Literal["squared", "half-squared", "absolute", "huber"] = "squared"
     optimizer: Literal["adam", "sgd", "adamw"] = "adam"
@@ -45,8 +55,10 @@ class LoopModel(Model):
     weight_decay: float = 0.0  # times each weight and bias, added to its gradient, except in AdamW
     epochs: int = 50
     batch_size: int = 32
+    early_stopping: int = 0  # the patience in epochs; 0 is off
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name in ("epochs", "batch_size", "learning_rate", "epsilon"):
             if not 0 < getattr(self, name) < math.inf:
                 raise ValueError(f"{name} must be above 0")
@@ -134,7 +146,10 @@ class Estimator(Model):
     code: str = field()
     params: dict[str, Any] = field(default_factory=dict)
     requirements: tuple[str, ...] = ()
-    input: Literal["arrays", "frame"] = "arrays"
+    gpu_requirements: tuple[str, ...] = ()  # in place of those; with none, it stays on the CPU
+    input: Input = "arrays"
+    early_stopping: int | None = None  # the patience in rounds; None leaves it to `params`
+    neural: bool = False  # it counts as a network, and not as a baseline
 
     @property
     def estimator(self) -> str:
@@ -152,7 +167,8 @@ class TrainFunction(Model):
     code: str = field()
     params: dict[str, Any] = field(default_factory=dict)
     requirements: tuple[str, ...] = ()
-    input: Literal["arrays", "frame"] = "arrays"
+    input: Input = "arrays"
+    neural: bool = False
 
 
 KINDS: dict[str, type[Model]] = {

@@ -1,13 +1,11 @@
 """How one trial is measured, whatever the framework."""
 
 import contextlib
-import cProfile
 import gc
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +13,14 @@ import numpy as np
 from backends import clock
 from backends.code import CodeError, load
 from backends.frames import Frame, FrameColumn
+from backends.inference import rows_of, time_predictions
 from backends.messages import Pause, Train, Trained
 from backends.models import LoopModel, Network
 from backends.process import forget_peak_rss, peak_rss_mb
+from backends.profiling import Profiler
 from backends.protocol import Adapter, Array, Regressor, Task
 from backends.seeding import batch_orders, initial_weights
+from backends.validation import Validation
 
 _WARM_UP_ROWS = 256  # of a model that trains itself
 
@@ -32,15 +33,8 @@ class _Stop(BaseException):
     """Ends a training early, through any `except Exception` of the user's."""
 
 
-def _rows(table: Any, rows: slice) -> Any:
-    return table.iloc[rows] if hasattr(table, "iloc") else table[rows]
-
-
-def _loss(model: LoopModel, errors: Array) -> float:
-    size = np.abs(errors)
-    if model.loss == "huber":
-        return float(np.where(size < 1, size**2 / 2, size - 0.5).mean())
-    return float((size if model.loss == "absolute" else size**2).mean()) * model.loss_scale
+class _OutOfPatience(_Stop):
+    """Ends a training that has stopped improving. Unlike any other stop, it leaves a model."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +74,8 @@ class Training:
         self._metrics: dict[str, float] = {}
         self._epoch_s: list[float] = []
         self._losses: list[float] = []
-        self._validation_losses: list[float] = []
+        self._validation = Validation(request.y_fit[request.n_train :])
+        self._best_predicted: Array | None = None  # the test rows, at the best epoch so far
 
     def _reset(self, regressor: Regressor) -> None:
         request = self._request
@@ -103,9 +98,9 @@ class Training:
         if getattr(regressor, "takes_validation", False):
             self._n_train = self._request.n_train
             held_out = slice(self._n_train, most_rows and self._n_train + most_rows)
-            keywords["validation"] = _rows(self._x, held_out), _rows(self._y, held_out)
+            keywords["validation"] = rows_of(self._x, held_out), rows_of(self._y, held_out)
         rows = slice(min(self._n_train, most_rows or self._n_train))
-        x, y = _rows(self._x, rows), _rows(self._y, rows)
+        x, y = rows_of(self._x, rows), rows_of(self._y, rows)
         if most_rows:  # the user's code may change them in place, and the trial needs them next
             x, y = x.copy(), y.copy()
             keywords = {name: (a.copy(), b.copy()) for name, (a, b) in keywords.items()}
@@ -114,7 +109,7 @@ class Training:
     def set_up(self, adapter: Adapter) -> Built:
         """Build a regressor and train one epoch, which traces and compiles."""
 
-        def stop(loss: float | None = None) -> None:
+        def stop(loss: float | None = None, validation_rmse: float | None = None) -> None:
             raise _Stop
 
         setup = self._new_clock()
@@ -145,39 +140,51 @@ class Training:
             raise CodeError(message, at=code and load(code))
         return predicted
 
-    def _end_epoch(self, regressor: Regressor, loss: float | None) -> None:
-        epoch, model = len(self._epoch_s), self.task.model
+    def _predict_validation(self, regressor: Regressor) -> Array:
+        return self._predict(regressor, rows_of(self._x, slice(self._n_train, None)))
+
+    def _end_epoch(self, regressor: Regressor, loss: float | None) -> bool:
+        """Returns whether patience has run out."""
+        epoch, model, validation = len(self._epoch_s), self.task.model, self._validation
         if loss is not None:
             self._losses.append(float(loss))
             if not math.isfinite(self._losses[-1]):
                 raise Diverged(f"the loss became {self._losses[-1]} in epoch {epoch}")
-        if isinstance(model, LoopModel) and self._n_train < len(self._y):
-            errors = self._predict(regressor, self._x[self._n_train :]) - self._y[self._n_train :]
-            self._validation_losses.append(_loss(model, errors))
-            if not math.isfinite(self._validation_losses[-1]):
-                raise Diverged(f"the validation loss is not finite in epoch {epoch}")
+        if not isinstance(model, LoopModel) or self._n_train == len(self._y):
+            return False
+        validation.note(model, self._predict_validation(regressor))
+        if not math.isfinite(validation.losses[-1]):
+            raise Diverged(f"the validation loss is not finite in epoch {epoch}")
+        if model.early_stopping and not validation.epochs_since_best:
+            # Keeping predictions, where others keep weights, asks nothing more of an adapter.
+            self._best_predicted = self._predict(regressor, self._x_test)
+        return 0 < model.early_stopping <= validation.epochs_since_best
 
     def measure(self, regressor: Regressor, report: Callable[[Pause], None]) -> Trained:
         """Reset, time one `fit`, then time prediction."""
         training, evaluation, request = self._new_clock(), self._new_clock(), self._request
-        profiler = cProfile.Profile(_own_time, builtins=False) if request.profile else None
+        profiler = Profiler() if request.profile else None
         ended_s = 0.0
 
         def pause() -> None:
             regressor.synchronize()
             training.stop()
 
-        def on_epoch(loss: float | None = None) -> None:
+        def on_epoch(loss: float | None = None, validation_rmse: float | None = None) -> None:
             nonlocal ended_s
             pause()
             self._epoch_s.append(training.elapsed_s - ended_s)
             ended_s = training.elapsed_s
-            if not profiler:
+            if validation_rmse is not None:
+                self._validation.note_rmse(validation_rmse)
+            with profiler.paused() if profiler else contextlib.nullcontext():
                 evaluation.start()
-                self._end_epoch(regressor, loss)
+                out_of_patience = self._end_epoch(regressor, loss)
                 evaluation.stop()
             if len(self._epoch_s) == request.stop_after:
                 raise _Stop
+            if out_of_patience:
+                raise _OutOfPatience
             self._draw_order(len(self._epoch_s))
             report(Pause("training", len(self._epoch_s)))
             training.start()
@@ -187,19 +194,14 @@ class Training:
         gc.collect()
         forget_peak_rss()
         report(Pause("starting"))
-        whole = False
+        whole = True
         try:
-            if profiler:
-                profiler.enable()
-            training.start()
-            fit(self._orders, on_epoch)
-            pause()
-            whole = True
-        except _Stop:
-            pass
-        finally:
-            if profiler:
-                profiler.disable()
+            with profiler.profile if profiler else contextlib.nullcontext():
+                training.start()
+                fit(self._orders, on_epoch)
+                pause()
+        except _Stop as stop:
+            whole = isinstance(stop, _OutOfPatience)
         report(Pause("finished", len(self._epoch_s)))
         self._prove_device(regressor)
         self._metrics |= {
@@ -207,6 +209,7 @@ class Training:
             "train_cpu_s": training.cpu_s,
             "train_queued_s": 0.0 if request.shares_core else training.queued_s,
         }
+        errors = self._validation.errors
         trained = Trained(
             metrics=self._metrics,
             n_train=self._n_train,
@@ -214,26 +217,34 @@ class Training:
             n_features=self.task.n_features,
             epoch_s=tuple(self._epoch_s),
             losses=tuple(self._losses),
-            validation_losses=tuple(self._validation_losses),
-            profile=_seconds_by_function(profiler) if profiler else {},
+            validation_losses=tuple(self._validation.losses),
+            validation_errors=tuple(errors) if all(map(math.isfinite, errors)) else (),
+            profile=profiler.seconds_by_function() if profiler else {},
         )
         if not whole:
             return trained
         evaluation.start()
-        predicted = self._time_predictions(regressor)
+        predicted = self._final_predictions(regressor)
+        # Once for each regressor. A call that waits for a shared core would make the percentile.
+        thorough = "setup_s" in self._metrics and not request.shares_core
+        costs, calls = time_predictions(regressor, self._x_test, self._new_clock, thorough=thorough)
         evaluation.stop()
-        self._metrics |= {"evaluation_s": evaluation.elapsed_s, **self._counts(regressor)}
-        return replace(trained, predicted=predicted)
+        self._metrics |= {"evaluation_s": evaluation.elapsed_s, **costs, **self._counts(regressor)}
+        return replace(trained, predicted=predicted, calls=calls)
 
-    def _time_predictions(self, regressor: Regressor) -> Array:
-        x, one_row = self._x_test, _rows(self._x_test, slice(1))
-        predicted = self._predict(regressor, x)
+    def _final_predictions(self, regressor: Regressor) -> Array:
+        """For the test rows. Notes the validation error of the model that made them."""
+        validation, predicted, error = self._validation, self._best_predicted, math.nan
+        if predicted is not None:
+            error = validation.errors[validation.best_epoch - 1]
+        else:
+            predicted = self._predict(regressor, self._x_test)
+            if self._n_train < len(self._y):
+                error = validation.error(self._predict_validation(regressor))
         if not np.isfinite(predicted).all():
             raise Diverged("some predictions are not finite")
-        self._metrics["predict_s"] = clock.typical_s(lambda: regressor.predict(x), self._new_clock)
-        regressor.predict(one_row)
-        latency_s = clock.typical_s(lambda: regressor.predict(one_row), self._new_clock)
-        self._metrics["predict_latency_s"] = latency_s
+        if math.isfinite(error):
+            self._metrics["validation_error"] = error
         return predicted
 
     def _counts(self, regressor: Regressor) -> dict[str, float]:
@@ -246,7 +257,8 @@ class Training:
         model, epochs = self.task.model, len(self._epoch_s)
         counts = {
             "epochs_trained": epochs,
-            "rows_trained": self._n_train * (epochs or model.one_pass),
+            "best_epoch": self._best_predicted is not None and self._validation.best_epoch,
+            "rows_trained": self._n_train * (1 if model.one_pass else epochs),
             "parameters": model.parameters(self.task.n_features)
             if isinstance(model, Network)
             else optional("n_parameters"),
@@ -254,22 +266,3 @@ class Training:
             "peak_gpu_mb": optional("peak_gpu_mb") if self.task.device == "gpu" else None,
         }
         return {name: float(value) for name, value in counts.items() if value}
-
-
-def _own_time() -> float:
-    now = clock.read()
-    return now.wall_s - now.queued_s
-
-
-def _seconds_by_function(profiler: cProfile.Profile) -> dict[str, float]:
-    """Time in compiled code counts towards the Python function that called it."""
-    seconds: dict[str, float] = {}
-    for entry in profiler.getstats():
-        if not isinstance(code := entry.code, str) and not _is_harness(code.co_filename):
-            name = f"{code.co_name} ({Path(code.co_filename).name})"
-            seconds[name] = seconds.get(name, 0.0) + entry.inlinetime
-    return seconds
-
-
-def _is_harness(file: str) -> bool:
-    return Path(file).parent == Path(__file__).parent

@@ -11,15 +11,15 @@ import re
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
-from backends.models import Network
 from bench.analysis.summary import Row, summarise
 from bench.preparing.table import load
-from bench.running.runner import run_study
+from bench.running.runner import Context, run_study
 from bench.study.dataset import Dataset
 from bench.study.load import load_study
 
@@ -38,19 +38,17 @@ NIST_PREAMBLE = 60
 # Test RMSE of Gal and Ghahramani (2016), and of least squares on the same splits.
 UCI = {"concrete": (4.93, 10.314), "energy": (1.08, 3.056), "yacht": (0.70, 8.969)}
 UCI_SPLITS = 20
+UCI_MODELS = "own,realmlp,xgboost,lightgbm,catboost"
+OWN = Dataset().own.model
 
 
 def train(
-    datasets: dict[str, Dataset], models: list[str], backend: str, scratch: Path, epochs: int = 400
+    datasets: dict[str, Dataset], models: list[str], backend: str, scratch: Path
 ) -> dict[tuple[str, str], Row]:
-    study = load_study(backend=[backend, "sklearn"], repeats=1)
     study = replace(
-        study,
-        run=replace(study.run, model=tuple(models)),
-        datasets=datasets,
-        models={"relu-50": Network(hidden=(50,), epochs=epochs, batch_size=128)},
+        load_study(backend=[backend, "sklearn"], model=models, repeats=1), datasets=datasets
     )
-    rows = summarise(run_study(study, results=scratch / "results"))
+    rows = summarise(run_study(study, Context(results=scratch / "results")))
     return {(row.dataset, row.model): row for row in rows}
 
 
@@ -70,7 +68,7 @@ def untidy(folder: Path, backend: str, scratch: Path) -> bool:
         name: Dataset(file=str(folder / name), target=target, missing=MARKERS.get(name, ()))
         for name, (target, _, _) in UNTIDY.items()
     }
-    models = ["relu-100x3", "linear", "mean"]
+    models = [OWN, "linear", "mean"]
     trained = train(datasets, models, backend, scratch)
     rows: list[list[object]] = []
     for name, (_, n_rows, mean) in UNTIDY.items():
@@ -102,7 +100,7 @@ def nist(folder: Path, backend: str, scratch: Path) -> bool:
     return report(["NIST", "certified RMSE", "linear", "equal digits"], rows, ".12g")
 
 
-def uci(folder: Path, backend: str, scratch: Path, epochs: int) -> bool:
+def uci(folder: Path, backend: str, scratch: Path, models: list[str]) -> bool:
     datasets = {}
     for name in UCI:
         table, random = np.loadtxt(folder / f"{name}.txt"), np.random.RandomState(1)
@@ -112,21 +110,20 @@ def uci(folder: Path, backend: str, scratch: Path, epochs: int) -> bool:
             for file, part in zip(files, parts, strict=True):
                 np.savetxt(file, part)
             datasets[f"{name}-{split}"] = Dataset(
-                file=files[0], test_file=files[1], target=str(table.shape[1]), validation_size=0.0
+                file=files[0], test_file=files[1], target=str(table.shape[1])
             )
-    networks = ["relu-50", "relu-100x3", "tanh-dropout"]
-    trained = train(datasets, [*networks, "linear"], backend, scratch, epochs)
+    trained = train(datasets, [*models, "linear"], backend, scratch)
     rows: list[list[object]] = []
     for name, (published, least_squares) in UCI.items():
         *errors, linear = (
             np.array([rmse(trained[f"{name}-{split}", model]) for split in range(UCI_SPLITS)])
-            for model in (*networks, "linear")
+            for model in (*models, "linear")
         )
         reached = [f"{e.mean():.2f} ± {e.std(ddof=1) / len(e) ** 0.5:.2f}" for e in errors]
-        ok = abs(linear.mean() - least_squares) < 5e-4
+        ok = abs(linear.mean() - least_squares) < 5e-4 and min(map(np.mean, errors)) <= published
         rows.append([name, least_squares, linear.mean(), published, *reached, ok])
-    print(f"Mean test RMSE ± its standard error; relu-50 trains for {epochs:,} epochs.")
-    return report(["UCI", "least squares", "linear", "published", *networks], rows, ".3f")
+    print("Mean test RMSE ± its standard error. The best model has to meet the published figure.")
+    return report(["UCI", "least squares", "linear", "published", *models], rows, ".3f")
 
 
 def main() -> int:
@@ -135,13 +132,16 @@ def main() -> int:
     )
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--backend", default="torch", help="trains the networks; default: torch")
-    parser.add_argument("--epochs", type=int, default=400, help="of relu-50; default: 400")
+    parser.add_argument("--only", choices=("untidy", "nist", "uci"), help="default: all three")
+    parser.add_argument("--model", default=UCI_MODELS, help="for uci; default: %(default)s")
     args = parser.parse_args()
+    models = [OWN if name == "own" else name for name in args.model.split(",")]
+    checks = {"untidy": untidy, "nist": nist, "uci": partial(uci, models=models)}
     with tempfile.TemporaryDirectory() as scratch:
         passed = [
-            untidy(args.folder / "untidy", args.backend, Path(scratch)),
-            nist(args.folder / "nist", args.backend, Path(scratch)),
-            uci(args.folder / "uci", args.backend, Path(scratch), args.epochs),
+            check(args.folder / name, args.backend, Path(scratch))
+            for name, check in checks.items()
+            if args.only in (None, name)
         ]
     return 0 if all(passed) else 1
 

@@ -11,12 +11,15 @@
 import inspect
 import random
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from backends import code
+from backends.inference import Calls
+from backends.libraries import HeldOut, fitter
 from backends.models import Estimator
 from backends.protocol import Array, OnEpoch, Orders, Task
 
@@ -38,6 +41,7 @@ def _unseeded(estimator: Any) -> list[str]:
 
 class SklearnRegressor:
     def __init__(self, task: Task[Estimator]) -> None:
+        self._task = task
         self._source, self._params = code.load(task.model.code), task.model.params
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
@@ -53,16 +57,25 @@ class SklearnRegressor:
             estimator.set_params(**self._params)
         if hasattr(estimator, "get_params") and (unseeded := _unseeded(estimator)):
             estimator.set_params(**dict.fromkeys(unseeded, seed))
-        self._estimator = estimator
+        self._estimator, self._fitter = estimator, fitter(estimator, self._task)
+        self.takes_validation, self._fitted = self._fitter.takes_validation, False
 
-    def fit(self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch) -> None:
-        self._estimator.fit(x, y)
+    def fit(
+        self, x: Array, y: Array, orders: Orders, on_epoch: OnEpoch, validation: HeldOut = None
+    ) -> None:
+        self._fitter.fit(x, y, validation if validation and len(validation[1]) else None, on_epoch)
+        self._fitted = True
 
     def predict(self, x: Array) -> Array:
         return code.as_vector(self._estimator.predict(x))
+
+    def prediction_calls(self, x: Array) -> Calls:
+        return {"predict": partial(self.predict, x)} | self._fitter.native_call(x)
 
     def synchronize(self) -> None:
         pass
 
     def device(self) -> str:
-        return "cpu"
+        """A training that was cut short leaves no estimator to ask."""
+        on_gpu = self._task.device == "gpu" and (not self._fitted or self._fitter.used_gpu())
+        return "gpu" if on_gpu else "cpu"

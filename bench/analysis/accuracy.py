@@ -1,16 +1,20 @@
-"""Whether errors differ: between backends, and between a network and the baselines."""
+"""Whether errors differ: between backends, and between models."""
 
 import math
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
-from bench.analysis.summary import ERROR_MARGIN, Result
+from bench.analysis.summary import ERROR_MARGIN, Result, alike
+from bench.core.case import AXES
 from bench.core.labels import grouped
 from bench.core.metrics import ERRORS
 from bench.stats.intervals import Interval, paired_by_seed
 from bench.stats.verdict import two_sided
+
+SAME_TRAINING = (*(name for name, axis in AXES.items() if not axis.changes_errors), "machine")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,53 @@ def pooled(results: Sequence[Result], metric: str) -> dict[int, float]:
     return {seed: statistics.fmean(error for _, error in same) for seed, same in by_seed.items()}
 
 
-def against(network: Sequence[Result], baseline: Sequence[Result]) -> dict[str, Interval]:
-    """The network's errors over the baseline's, by metric; empty with under two shared seeds."""
-    ratios = {m: paired_by_seed(pooled(network, m), pooled(baseline, m)) for m in ERRORS}
+def against(one: Sequence[Result], other: Sequence[Result]) -> dict[str, Interval]:
+    """One model's errors over another's, by metric; empty with under two shared seeds."""
+    ratios = {m: paired_by_seed(pooled(one, m), pooled(other, m)) for m in ERRORS}
     return {metric: ratio for metric, ratio in ratios.items() if ratio and ratio.bounded}
+
+
+@dataclass(frozen=True)
+class Contender:
+    """What stands for a model on one dataset: the sound backends of its best variant."""
+
+    results: Sequence[Result]
+    variants: int  # that it was chosen from
+
+    @property
+    def first(self) -> Result:
+        return self.results[0]
+
+    @property
+    def model(self) -> str:
+        return self.first.row.model
+
+    @property
+    def fastest(self) -> Result:
+        return min(self.results, key=lambda result: result.row.train_s or math.inf)
+
+    @cached_property
+    def errors(self) -> dict[int, float]:
+        return pooled(self.results, "rmse")
+
+    @property
+    def rmse(self) -> float:
+        return statistics.fmean(self.errors.values())
+
+
+def contenders(results: Sequence[Result]) -> dict[str, Contender]:
+    """By model, for results of one dataset and one number of rows."""
+    models = grouped(alike(results, *SAME_TRAINING), lambda same: same[0].row.model)
+    return {
+        model: min((Contender(sound(v), len(variants)) for v in variants), key=lambda c: c.rmse)
+        for model, variants in models.items()
+    }
+
+
+def unbeaten(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Of pairs of a time and an error, those that no other is below in both, the quickest first."""
+    found: list[tuple[float, float]] = []
+    for time, error in sorted(points):
+        if not found or error < found[-1][1]:
+            found.append((time, error))
+    return found

@@ -13,7 +13,7 @@ SPEED_MARGIN = 0.05
 
 def speed_up(fast: Result, slow: Result) -> Interval | None:
     """How many times as fast the first one trains, over the seeds that both have."""
-    return paired_by_seed(slow.times, fast.times)
+    return paired_by_seed(slow.paces, fast.paces)
 
 
 def pace(one: Result, other: Result) -> Verdict:
@@ -27,8 +27,8 @@ def faster(one: Result, other: Result) -> bool:
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
-    """By median training time; those without one come last."""
-    return sorted(results, key=lambda result: result.row.train_s or math.inf)
+    """By median training time, or time per epoch; those without one come last."""
+    return sorted(results, key=lambda result: result.pace_s or math.inf)
 
 
 def leader(results: Iterable[Result]) -> Result | None:
@@ -44,7 +44,9 @@ def payback(fast: Result, plain: Result) -> float | None:
     """
     if (found := pace(fast, plain)) in ("same", "worse"):
         return math.inf
-    saved = (plain.row.train_s or 0) - (fast.row.train_s or 0)
+    saved = (plain.pace_s or 0) - (fast.pace_s or 0)
+    if fast.pace_metric != "train_s":
+        saved *= fast.row.epochs_trained or 0
     extra, usual = fast.row.setup_s, plain.row.setup_s
     if found == "inconclusive" or saved <= 0 or extra is None or usual is None:
         return None

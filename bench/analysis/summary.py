@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from bench.analysis.target import Targets, targets, time_to_target
 from bench.core import labels
 from bench.core.case import AXES, Case, Coordinates, Value
 from bench.core.labels import grouped
@@ -39,14 +40,22 @@ class Row(Coordinates):
     train_s: float | None = None
     train_s_q1: float | None = None
     train_s_q3: float | None = None
+    train_s_per_epoch: float | None = None
     relative_time: float | None = None  # over the fastest backend's at the same work
+    time_to_target_s: float | None = None
+    reached_target: int | None = None  # in how many trials
     setup_s: float | None = None
     train_rows_per_s: float | None = None
     predict_rows_per_s: float | None = None
     predict_latency_s: float | None = None
+    predict_latency_p99_s: float | None = None
+    predict_call: str | None = None  # that those three time
+    predict_usual_latency_s: float | None = None
+    predict_usual_call: str | None = None
     peak_rss_mb: float | None = None
     peak_gpu_mb: float | None = None
     epochs_trained: float | None = None
+    best_epoch: float | None = None
     n_train: int | None = None
     n_validation: int | None = None
     n_test: int | None = None
@@ -76,8 +85,26 @@ class Result:
 
     @property
     def is_baseline(self) -> bool:
-        """Whether it is an estimator, which other models have to beat."""
-        return self.case.definition.trained_by == "baselines"
+        """Whether it is an estimator and no network, so that other models have to beat it."""
+        return self.case.definition.trained_by == "baselines" and not self.case.definition.neural
+
+    @property
+    def stops_early(self) -> bool:
+        return bool(self.case.definition.early_stopping and self.row.n_validation)
+
+    @property
+    def pace_metric(self) -> str:
+        """What its backends and loops are compared by. They may stop at different epochs."""
+        return "train_s_per_epoch" if self.is_network and self.stops_early else "train_s"
+
+    @property
+    def pace_s(self) -> float | None:
+        seconds: float | None = getattr(self.row, self.pace_metric)
+        return seconds
+
+    @property
+    def paces(self) -> dict[int, float]:
+        return METRICS[self.pace_metric].by_seed(self.timed)
 
     @property
     def times(self) -> dict[int, float]:
@@ -87,7 +114,7 @@ class Result:
         return METRICS[metric].by_seed(self.scored)
 
     def curve(self, field: Literal["losses", "validation_losses"]) -> list[float]:
-        """Each epoch's median over the seeds."""
+        """Each epoch's median over the seeds, for as long as all of them trained."""
         epochs = zip(*(getattr(trial, field) for trial in self.scored), strict=False)
         return [statistics.median(losses) for losses in epochs]
 
@@ -129,7 +156,7 @@ def results_of(run: StoredRun) -> tuple[Result, ...]:
         trials = sorted(by_case.get(index, []), key=lambda trial: trial.seed)
         for machine in sorted({trial.machine for trial in trials}) or [run.header.machine.name]:
             results.append(result_of(run, index, machine, trials))
-    return _compared(results)
+    return _compared(results, targets(run))
 
 
 def result_of(run: StoredRun, index: int, machine: str, trials: Sequence[Trial]) -> Result:
@@ -170,13 +197,15 @@ def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
         figures |= {"train_s_q1": quartiles[0], "train_s_q3": quartiles[2]}
     first, sizes = scored[0], ("n_train", "n_validation", "n_test", "n_features")
     figures["parameters"] = int(first.metrics.get("parameters", 0)) or None
+    if calls := getattr(first, "calls", ()):
+        figures["predict_usual_call"], figures["predict_call"] = calls
     return figures | {name: getattr(first, name) for name in sizes}
 
 
-def _compared(results: Sequence[Result]) -> tuple[Result, ...]:
+def _compared(results: Sequence[Result], wanted: Targets) -> tuple[Result, ...]:
     """Fill in the fields that depend on other rows."""
     fastest = {
-        group[0].setting("backend"): min(r.row.train_s or 0 for r in group)
+        group[0].setting("backend"): min(r.pace_s or 0 for r in group)
         for group in alike(results, "backend")
         if len(group) > 1
     }
@@ -184,9 +213,12 @@ def _compared(results: Sequence[Result]) -> tuple[Result, ...]:
 
     def compared(result: Result) -> Row:
         row, best = result.row, fastest.get(result.setting("backend"))
+        time_to_target_s, reached = time_to_target(result.timed, wanted)
         return replace(
             row,
-            relative_time=row.train_s / best if row.train_s and best else None,
+            relative_time=result.pace_s / best if result.pace_s and best else None,
+            time_to_target_s=time_to_target_s,
+            reached_target=reached,
             beats_mean=_beats(result, means.get((row.dataset, row.rows))),
         )
 

@@ -67,6 +67,16 @@ def _rate(name: str, label: str, rows: Reader, time: str, **judged: Any) -> Metr
     return Metric(name, label, "rows/s", derive, rate_of=time, **judged)
 
 
+def _predicted_rows(trial: Trial) -> float:
+    """Older runs timed all their test rows at once."""
+    return trial.metrics.get("predict_rows", trial.n_test)
+
+
+def _per_epoch(trial: Trial) -> float | None:
+    epochs = trial.metrics.get("epochs_trained")
+    return trial.metrics["train_s"] / epochs if epochs and "train_s" in trial.metrics else None
+
+
 def _mse(trial: Trial) -> float | None:
     return trial.metrics["rmse"] ** 2 if "rmse" in trial.metrics else None
 
@@ -86,7 +96,7 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("train_s", "training", "s", **_TRAINING, in_history=True),
-        _rate("predict_rows_per_s", "predicted rows/s", lambda t: t.n_test, "predict_s", **_CALL),
+        _rate("predict_rows_per_s", "predicted rows/s", _predicted_rows, "predict_s", **_CALL),
         Metric("predict_latency_s", "latency", "s", **_CALL, in_history=True),
         Metric("peak_rss_mb", "memory", "MB", **_MEMORY, in_history=True),
         Metric("peak_gpu_mb", "GPU memory", "MB", **_MEMORY),
@@ -101,6 +111,10 @@ METRICS = {
         Metric("r2", "R²", "score"),
         Metric("adjusted_r2", "adjusted R²", "score", _adjusted_r2),
         Metric("epochs_trained", "epochs", "count"),
+        Metric("best_epoch", "best epoch", "count"),
+        Metric("train_s_per_epoch", "one epoch", "s", _per_epoch),
+        Metric("predict_usual_latency_s", "usual latency", "s"),
+        Metric("predict_latency_p99_s", "99th percentile of latency", "s"),
     )
 }
 JUDGED = tuple(name for name, metric in METRICS.items() if metric.fine)

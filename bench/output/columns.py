@@ -44,6 +44,27 @@ def _training(row: Row) -> str:
     return f"{numbers.duration(row.train_s)} ± {spread:.0%}"
 
 
+def _throughput(result: Result) -> float | None:
+    """An estimator's passes over the rows are not a network's, so the rates would mislead."""
+    return None if result.case.definition.one_pass else result.row.train_rows_per_s
+
+
+def _to_target(result: Result) -> str:
+    row = result.row
+    if row.reached_target is None:
+        return numbers.ABSENT
+    seconds = "never" if row.time_to_target_s is None else numbers.duration(row.time_to_target_s)
+    return f"{seconds} ({row.reached_target}/{row.trials})"
+
+
+def _call(header: str, field: str) -> TableColumn:
+    return TableColumn(header, lambda r: getattr(r.row, field) or numbers.ABSENT)
+
+
+def _count(value: float | None) -> str:
+    return numbers.ABSENT if value is None else f"{value:,.0f}"
+
+
 MODEL = TableColumn("model", lambda r: r.row.model + f" {MARK}" * (r.row.beats_mean is False))
 BACKEND = setting("backend")
 RMSE = TableColumn("RMSE", _rmse, lambda r: r.row.rmse)
@@ -56,13 +77,23 @@ MAIN = (
     MAE,
     R2,
     TableColumn("training", lambda r: _training(r.row), lambda r: r.row.train_s),
-    measure("rows/s", "train_rows_per_s", numbers.rate),
+    TableColumn("rows/s", lambda r: numbers.rate(_throughput(r)), _throughput),
     measure("vs best", "relative_time", numbers.times),
+)
+CONVERGENCE = (
+    measure("rows fitted", "n_train", _count),
+    measure("epochs", "epochs_trained", _count),
+    measure("one epoch", "train_s_per_epoch", numbers.duration),
+    TableColumn("to target", _to_target, lambda r: r.row.time_to_target_s),
 )
 EXTRA = {
     "inference": (
         measure("predict rows/s", "predict_rows_per_s", numbers.rate),
         measure("one row", "predict_latency_s", numbers.duration),
+        measure("p99", "predict_latency_p99_s", numbers.duration),
+        _call("native call", "predict_call"),
+        measure("usual", "predict_usual_latency_s", numbers.duration),
+        _call("usual call", "predict_usual_call"),
     ),
     "memory": (
         measure("peak MB", "peak_rss_mb", numbers.figure),
@@ -74,7 +105,7 @@ EXTRA = {
 def extras(names: Iterable[str], results: Sequence[Result]) -> list[TableColumn]:
     """The columns asked for, less those that no row has a figure for."""
     asked = (column for name in dict.fromkeys(names) for column in EXTRA[name])
-    return [c for c in asked if c.value and any(c.value(r) is not None for r in results)]
+    return [c for c in asked if any(c.text(r) != numbers.ABSENT for r in results)]
 
 
 def table(

@@ -4,21 +4,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bench.analysis import sweeps
+from bench.analysis.overall import ranking
 from bench.analysis.speed import ranked
 from bench.analysis.summary import MEAN, Result, results_of, varying
+from bench.analysis.target import TARGET_MARGIN
 from bench.core.case import AXES
 from bench.core.errors import BenchError, suggest
 from bench.core.labels import counted, grouped, listing, phrase
 from bench.output import columns, side_by_side
-from bench.output.conclusions import Conclusion, conclusions, sweep_sentences
+from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.document import Document, Section
 from bench.output.doubts import doubts, environments
+from bench.output.findings import Conclusion
+from bench.output.overall import advice, overall_table
 from bench.store.run import StoredRun
 
 LEGEND = (
     "Errors: mean ± standard deviation over seeds, in the target's units. Training: median ± half "
     "the interquartile range. vs best: time over the fastest backend's. Ranges are 95% intervals."
 )
+_CONVERGENCE_LEGEND = (
+    "Epochs: a booster's rounds. Backends that stop early are compared per epoch. To target: "
+    f"training time until the validation RMSE is within {TARGET_MARGIN:.0%} of the lowest that any "
+    "model reached on that split, and in how many seeds it got there."
+)
+
+
+def legend(results: Sequence[Result]) -> tuple[str, ...]:
+    return LEGEND, *[_CONVERGENCE_LEGEND] * any(result.stops_early for result in results)
 
 
 def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
@@ -37,7 +50,7 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
         found = conclusions(ours)
         said = paragraphs(c for c in found if c.topic != "sweep")
         notes = [*remarks(run, ours), *(f"{subject}: {text}" for subject, text in said.items())]
-        *above, last = main_table(run, ours), *extra_table(ours, extra)
+        *above, last = main_table(run, ours), *convergence_table(ours), *extra_table(ours, extra)
         sections += [*above, replace(last, notes=tuple(notes))]
         beside = [*side_by_side.loops(ours), *side_by_side.devices(ours)]
         for sweep in sweeps.sweeps(ours):
@@ -45,11 +58,13 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
             crossovers += sweep.crossovers
         sections += [replace(table, notes=(*_caveat(ours), *table.notes)) for table in beside]
         concluded += found
-    warnings = doubts(run)
-    sections.append(
-        Section(notes=(LEGEND, *environments(run), *(f"Warning: {text}" for text in warnings)))
-    )
-    data = {
+    warnings, overall = doubts(run), ranking(results)
+    closing = (*legend(results), *environments(run))
+    if overall:
+        sections += [Section(notes=closing), overall_table(overall)]
+        closing = (advice(overall),)
+    sections.append(Section(notes=(*closing, *(f"Warning: {text}" for text in warnings))))
+    data: dict[str, object] = {
         "run": run.header.id,
         "name": run.header.name,
         "rows": [result.row for result in results],
@@ -57,6 +72,9 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
         "crossovers": crossovers,
         "warnings": warnings,
     }
+    if len(by_dataset(results)) > 1:
+        data["overall"] = [entrant.standing for entrant in overall.entrants] if overall else []
+        data["advice"] = overall and advice(overall)
     return Document(sections=tuple(sections), data=data)
 
 
@@ -85,6 +103,12 @@ def naming(results: Sequence[Result]) -> list[columns.TableColumn]:
 def main_table(run: StoredRun, results: Sequence[Result]) -> Section:
     title = f"{results[0].row.dataset}: {conditions(run, results)}"
     return columns.table(title, [*naming(results), *columns.MAIN], ordered(results))
+
+
+def convergence_table(results: Sequence[Result]) -> Iterator[Section]:
+    if any(result.stops_early for result in results):
+        done = [result for result in ordered(results) if result.ok and result.row.model != MEAN]
+        yield columns.table("", [*naming(results), *columns.CONVERGENCE], done)
 
 
 def extra_table(results: Sequence[Result], extra: Sequence[str]) -> Iterator[Section]:
@@ -122,6 +146,30 @@ def _caveat(results: Sequence[Result]) -> set[str]:
     return {f"Caveat: {result.row.caveat}" for result in results if result.row.caveat}
 
 
+def _stopping(results: Sequence[Result]) -> Iterator[str]:
+    idle = (r for r in results if r.case.definition.early_stopping and not r.stops_early)
+    if models := dict.fromkeys(result.row.model for result in idle):
+        yield (
+            f"No early stopping for {listing(models)}: it needs validation rows "
+            "(--validation-size), and a model that can use them."
+        )
+    for model, same in grouped(
+        (r for r in results if r.stops_early), lambda r: r.row.model
+    ).items():
+        # Patience that ran out has ended a trial this many epochs after its best.
+        unsettled = [
+            trial.metrics["epochs_trained"] - trial.metrics["best_epoch"] < patience
+            for result in same
+            if result.is_network and (patience := result.case.definition.early_stopping)
+            for trial in result.timed
+        ]
+        if any(unsettled):
+            yield (
+                f"{model} ran out of epochs before patience in {sum(unsettled)} of "
+                f"{counted(len(unsettled), 'trial')}, so more --epochs may lower its error."
+            )
+
+
 def remarks(run: StoredRun, results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before believing the table."""
     yield from _caveat(results)
@@ -131,7 +179,9 @@ def remarks(run: StoredRun, results: Sequence[Result]) -> Iterator[str]:
         which = dict.fromkeys(f"{r.row.model} ({r.name(names)})" for r in same)
         named = listing(which) if len(which) <= 3 else counted(len(which), "case")
         yield f"{status.capitalize()}: {named}: {' '.join((reason or 'no reason given').split())}"
-    for result in (r for r in results if r.ok and r.row.epochs not in (None, r.row.epochs_trained)):
+    yield from _stopping([result for result in results if result.ok])
+    fixed = (result for result in results if result.ok and not result.stops_early)
+    for result in (r for r in fixed if r.row.epochs not in (None, r.row.epochs_trained)):
         trained = result.row.epochs_trained
         yield (
             f"{result.row.model} ({result.name(names)}) reported {trained or 0:,g} of the "

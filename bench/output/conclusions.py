@@ -1,34 +1,17 @@
 """What one dataset's results show, in plain words."""
 
 import math
-import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
 
 from bench.analysis import accuracy, sweeps
 from bench.analysis.speed import SPEED_MARGIN, leader, pace, payback, ranked, speed_up
-from bench.analysis.summary import ERROR_MARGIN, MEAN, Result, alike, varying
+from bench.analysis.summary import ERROR_MARGIN, Result, alike, varying
 from bench.analysis.sweeps import Sweep
-from bench.core.case import AXES
 from bench.core.labels import counted, grouped, listing, phrase
 from bench.output import numbers
-from bench.stats.intervals import Interval
-from bench.stats.verdict import two_sided
-
-_SAME_TRAINING = (*(name for name, axis in AXES.items() if not axis.changes_errors), "machine")
-_VERBS = {"better": "beats", "worse": "loses to", "same": "equals"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Conclusion:
-    dataset: str
-    subject: str  # the model, its loop and whatever else was held
-    topic: Literal["speed", "sweep", "accuracy", "baselines", "advice"]
-    text: str
-    # None where the seeds show none. For `speed` and `accuracy` a backend, else a model.
-    winner: str | None = None
+from bench.output.findings import Conclusion, subject_of
+from bench.output.rivalry import against_baselines, leaders
 
 
 def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
@@ -52,19 +35,12 @@ def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
                 if len(ways) > 1
             )
         if not model[0].is_baseline:
-            found += _baselines(model, results, differing)
-    return tuple(found)
+            found += against_baselines(model, results, differing)
+    return *found, *leaders(results)
 
 
-def loops_of(results: Sequence[Result]) -> str:
-    loops = dict.fromkeys(result.row.loop for result in results if result.ok and result.is_network)
-    return f"{listing(loops)} loop{'s' * (len(loops) > 1)}" if loops else "baselines"
-
-
-def _subject(results: Sequence[Result]) -> str:
-    """A model with all its loops: "wide, stock and tuned loops"."""
-    first = results[0]
-    return f"{first.row.model}, {loops_of(results)}" if first.is_network else first.row.model
+def per_epoch(result: Result) -> str:
+    return "" if result.pace_metric == "train_s" else " (per epoch)"
 
 
 def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
@@ -97,7 +73,7 @@ def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
         dataset=best.row.dataset,
         subject=best.name(names),
         topic="speed",
-        text=f"{'; '.join(clauses)}.",
+        text=f"{'; '.join(clauses)}{per_epoch(best)}.",
         winner=name if leader(rivals) else None,
     )
 
@@ -113,7 +89,7 @@ def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
         text += (
             f", {numbers.times(gain.ratio)} sooner{spread} than {usual.row.backend}'s stock loop"
         )
-    text += "."
+    text += f"{per_epoch(best)}."
     if pace(best, runner_up) != "better":
         rival = f"{runner_up.row.backend} with the {runner_up.row.loop} loop"
         text += f" These seeds cannot tell it from {rival}."
@@ -168,52 +144,11 @@ def _accuracy(contests: Sequence[Sequence[Result]], names: Sequence[str]) -> Ite
         text += f" (any gap is under {math.ceil(100 * max(bounds))}%)"
     results = [result for rivals in contests for result in rivals]
     yield Conclusion(
-        dataset=results[0].row.dataset, subject=_subject(results), topic="accuracy", text=f"{text}."
+        dataset=results[0].row.dataset,
+        subject=subject_of(results),
+        topic="accuracy",
+        text=f"{text}.",
     )
-
-
-def _baselines(
-    model: Sequence[Result], results: Sequence[Result], differing: Sequence[str]
-) -> Iterator[Conclusion]:
-    """For each number of rows, the model's best variant against every baseline."""
-    for rows, sized in grouped(model, lambda result: result.row.rows).items():
-        fitted = (r for r in results if r.ok and r.is_baseline and r.row.rows == rows)
-        baselines = grouped(fitted, lambda result: result.row.model)
-        if not baselines:
-            continue
-        variants = [accuracy.sound(same) for same in alike(sized, *_SAME_TRAINING)]
-        best = min(variants, key=lambda v: statistics.fmean(accuracy.pooled(v, "rmse").values()))
-        ratios = {name: accuracy.against(best, baseline) for name, baseline in baselines.items()}
-        clauses = [_verdict(name, ratio) for name, ratio in ratios.items() if ratio]
-        text = "; it ".join(clauses) or "cannot be told from the baselines on one seed"
-        held = best[0].name(name for name in differing if name not in _SAME_TRAINING)
-        subject = _subject(sized) + f", {held}" * bool(held)
-        rmse = {name: ratio["rmse"] for name, ratio in ratios.items() if ratio}
-        winners = [name for name, ratio in rmse.items() if _verb(ratio) == "loses to"]
-        if rmse and all(_verb(ratio) == "beats" for ratio in rmse.values()):
-            winners = [best[0].row.model]
-        yield Conclusion(
-            dataset=best[0].row.dataset,
-            subject=subject + " (its lowest RMSE)" * (len(variants) > 1),
-            topic="baselines",
-            text=f"The {'network' if best[0].is_network else 'model'} {text}.",
-            winner=max(winners, key=lambda n: rmse[n].ratio if n in rmse else 0, default=None),
-        )
-
-
-def _verdict(baseline: str, ratios: dict[str, Interval]) -> str:
-    by_verb = grouped(ratios, lambda metric: _verb(ratios[metric]))
-    if baseline == MEAN and list(by_verb) == ["beats"]:
-        return f"beats {MEAN}"
-    return ", but ".join(
-        f"{verb} {baseline} in "
-        + listing(f"{metric.upper()} ({numbers.change(ratios[metric])})" for metric in metrics)
-        for verb, metrics in by_verb.items()
-    )
-
-
-def _verb(ratio: Interval) -> str:
-    return _VERBS.get(two_sided(ratio, ERROR_MARGIN), "cannot be told from")
 
 
 def sweep_sentences(sweep: Sweep) -> str:

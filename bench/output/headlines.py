@@ -1,14 +1,16 @@
 """A whole run's conclusions, in a sentence for each question."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from bench.analysis.overall import Ranking
 from bench.analysis.speed import leader, ranked
-from bench.analysis.summary import Result, alike
+from bench.analysis.summary import MEAN, Result, alike
 from bench.core.labels import grouped, listing
 from bench.output import numbers
-from bench.output.conclusions import Conclusion, loops_of
+from bench.output.findings import Conclusion, loops_of
+from bench.output.overall import advice
 
 
 @dataclass(frozen=True)
@@ -17,17 +19,20 @@ class Headline:
     answer: str
 
 
-def headlines(results: Sequence[Result], found: Sequence[Conclusion]) -> tuple[Headline, ...]:
+def headlines(
+    results: Sequence[Result], found: Sequence[Conclusion], overall: Ranking | None = None
+) -> tuple[Headline, ...]:
     contests = [rivals for rivals in alike(results, "backend") if len(rivals) > 1]
-    named = loops_of(results)
+    named = loops_of(results) or "baselines"
     by_topic = grouped(found, lambda conclusion: conclusion.topic)
-    answers = {
+    answers: dict[str, Iterable[str]] = {
         "How does your model train fastest?": (
             f"{c.subject} on {c.dataset}: {c.text}" for c in by_topic.get("advice", ())
         ),
         "Which backend trains fastest?": _fastest(contests),
         "Are the backends as accurate?": _accurate(by_topic.get("accuracy", []), named),
-        "Is a network worth it?": _worth(by_topic.get("baselines", []), results, named),
+        "Is a network worth it?": _worth(by_topic.get("baselines", []), results),
+        "Which model should you use?": [advice(overall)] if overall else [],
     }
     said = {question: " ".join(sentences) for question, sentences in answers.items()}
     answered = tuple(Headline(question, answer) for question, answer in said.items() if answer)
@@ -70,7 +75,7 @@ def _accurate(found: Sequence[Conclusion], loops: str) -> Iterator[str]:
         yield f"No backend has a clearly lower RMSE or MAE than another ({loops})."
 
 
-def _worth(found: Sequence[Conclusion], results: Sequence[Result], loops: str) -> Iterator[str]:
+def _worth(found: Sequence[Conclusion], results: Sequence[Result]) -> Iterator[str]:
     baselines = dict.fromkeys(r.row.model for r in results if r.ok and r.is_baseline)
 
     def verdict(same: Sequence[Conclusion]) -> str:
@@ -84,4 +89,12 @@ def _worth(found: Sequence[Conclusion], results: Sequence[Result], loops: str) -
     for text, names in grouped(datasets, lambda name: verdict(datasets[name])).items():
         yield f"{text} {listing(names)}."
     if found:
-        yield f"(By RMSE, against {listing(baselines)}; {loops}.)"
+        terms = [f"By RMSE, against {listing(baselines)}", loops_of(results)]
+        done = [result for result in results if result.ok and result.row.model != MEAN]
+        if any(r.row.n_validation for r in done) and (
+            whole := dict.fromkeys(
+                r.row.model for r in done if r.is_baseline and not r.row.n_validation
+            )
+        ):
+            terms.append(f"{listing(whole)} also fitted any validation rows")
+        yield f"({'; '.join(filter(None, terms))}.)"

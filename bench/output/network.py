@@ -73,11 +73,12 @@ def _training(network: Network, batches: set[int]) -> str:
         optimizer.append(f"momentum {network.momentum:g}")
     if network.weight_decay:
         optimizer.append(f"weight decay {network.weight_decay:g}")
+    stops = f" It stops {counted(network.early_stopping, 'epoch')} after its best validation loss."
     init = _INITS.get(network.init, f"uniform ±{network.init_scale:g}")
     return (
         f"{network.loss.capitalize()} error; {', '.join(optimizer)}; {init} initial weights; "
         f"{counted(network.epochs, 'epoch')} in batches of {', '.join(map(str, sorted(batches)))}."
-    )
+    ) + stops * bool(network.early_stopping)
 
 
 def layer_table(architecture: Architecture) -> Section:

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 from bench.analysis import sweeps
 from bench.analysis.history import timelines
+from bench.analysis.overall import Ranking, ranking
 from bench.analysis.summary import MEAN, Result, alike, results_of, varying
 from bench.core.case import SWEPT
-from bench.core.labels import counted, grouped, labels
+from bench.core.labels import counted, grouped, labels, listing
 from bench.output import columns, comparison, network, numbers, side_by_side
-from bench.output.conclusions import Conclusion, conclusions, sweep_sentences
+from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.document import Section
 from bench.output.doubts import doubts
-from bench.output.figures import canvas, fit, timing
+from bench.output.figures import canvas, fit, timing, tradeoff
 from bench.output.figures.canvas import Figure, Looks
+from bench.output.findings import Conclusion
 from bench.output.headlines import headlines
+from bench.output.overall import advice, overall_table
 from bench.output.page import Chapter, Page, Panel, data_panels, provenance
 from bench.store.run import StoredRun
 
@@ -25,7 +28,7 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
     looks = canvas.looks(case.backend for case in header.cases)
     datasets = comparison.by_dataset(results)
     found = {name: conclusions(ours) for name, ours in datasets.items()}
-    alerts = list(doubts(run))
+    alerts, overall = list(doubts(run)), ranking(results)
     if troubled := {r.index for r in results if r.row.status not in ("ok", "pending")}:
         alerts.append(
             f"{len(troubled):,} of {counted(len(header.cases), 'case')} gave no result. "
@@ -42,15 +45,25 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
             ]
         ),
         alerts=tuple(alerts),
-        headlines=headlines(results, [c for same in found.values() for c in same]),
+        headlines=headlines(results, [c for same in found.values() for c in same], overall),
         overview=tuple(_overview(ours, found[name], looks) for name, ours in datasets.items()),
         chapters=(
+            *([_overall(overall)] if overall else []),
             *(_dataset(run, ours, found[name], looks) for name, ours in datasets.items()),
             *_history(run, others, looks),
             provenance(run),
         ),
         looks=looks,
     )
+
+
+def _overall(overall: Ranking) -> Chapter:
+    panel = Panel(
+        tables=(replace(overall_table(overall), title=""),),
+        findings=(("", advice(overall)),),
+        figures=(tradeoff.overall(overall),),
+    )
+    return Chapter(title="Overall", intro=f"Over {listing(overall.datasets)}", panels=(panel,))
 
 
 def _contests(results: Sequence[Result], *kept: str) -> dict[str, list[Result]]:
@@ -76,7 +89,10 @@ def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Loo
     swept = sorted(sweeps.sweeps(results), key=lambda s: s.curves[0].first.row.loop != "tuned")
     figures = [timing.throughput(sweep, looks) for sweep in swept]
     if contests:
-        figures.append(timing.bars(f"{row.dataset}: training time", contests, "train_s", looks))
+        # Bars share an axis, so one model that stops early puts them all per epoch.
+        paces = {rivals[0].pace_metric for rivals in contests.values()}
+        field = "train_s" if paces == {"train_s"} else "train_s_per_epoch"
+        figures.append(timing.bars(f"{row.dataset}: training time", contests, field, looks))
     return Panel(
         intro="" if contests else f"{row.dataset}: no case gave a result.",
         alerts=(row.caveat,) if row.caveat else (),
@@ -95,19 +111,25 @@ def _dataset(
     profile = max(profiles, key=lambda profile: profile.n_rows, default=None)
     target = profile.target.name if profile else "the target"
     done = [result for result in results if result.ok]
-    table = replace(comparison.main_table(run, results), title="", notes=(comparison.LEGEND,))
+    *above, last = (
+        replace(comparison.main_table(run, results), title=""),
+        *comparison.convergence_table(results),
+    )
     panels = [
         Panel(
             alerts=tuple(comparison.remarks(run, results)),
-            tables=(table,),
+            tables=(*above, replace(last, notes=comparison.legend(results))),
             findings=tuple(comparison.paragraphs(c for c in found if c.topic != "sweep").items()),
-            figures=(timing.error_against_time(done, target, looks),) if done else (),
+            figures=(tradeoff.error_against_time(done, target, looks),) if done else (),
         ),
         *_side_by_side(results, looks),
     ]
     if done:
         panels += [
-            Panel(heading="Training and predictions", figures=(*_fits(run, done, target, looks),)),
+            Panel(
+                heading="Training and predictions",
+                figures=(*tradeoff.convergence(done), *_fits(run, done, target, looks)),
+            ),
             Panel(heading="More measures", tables=(_further(run, done),)),
         ]
     for index, architecture in enumerate(network.architectures(run, results)):

@@ -10,6 +10,7 @@ from bench.core.case import SWEPT
 from bench.core.labels import counted, grouped, listing
 from bench.output import columns, numbers
 from bench.output.columns import TableColumn
+from bench.output.conclusions import per_epoch
 from bench.output.document import Section
 
 LOOPS = ("stock", "tuned", "compiled")
@@ -23,7 +24,8 @@ def _gain(fast: Result, slow: Result) -> str:
     interval = speed_up(fast, slow)
     if interval is None:
         return numbers.ABSENT
-    return numbers.between(interval) if interval.bounded else numbers.times(interval.ratio)
+    gain = numbers.between(interval) if interval.bounded else numbers.times(interval.ratio)
+    return gain + per_epoch(fast)
 
 
 def loops(results: Sequence[Result]) -> Iterator[Section]:

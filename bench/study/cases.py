@@ -6,17 +6,18 @@ from typing import Any
 
 import msgspec
 
-from backends.models import Model, Network
+from backends.models import Estimator, Model, Network
 from bench.core.case import WORKER_AXES, Case
 from bench.core.errors import BenchError
 from bench.study.backend import Backend, built_in_backends, parse_backends
-from bench.study.catalog import datasets_of, models_of
+from bench.study.catalog import SIMPLE_MODELS, datasets_of, models_of
 from bench.study.dataset import Dataset
 from bench.study.decode import decode
 from bench.study.devices import kind_of, resolve_device
 from bench.study.study import Settings, Study
 
 DEFAULT_BACKENDS = ("keras", "torch", "mxnet", "sklearn")
+_TO_CONVERGENCE = {"epochs": 2000, "early_stopping": 100}
 _MOST_CASES, _MOST_TRIALS = 20_000, 1_000_000
 
 
@@ -48,12 +49,29 @@ def _swept(model: Model, run: Settings) -> Iterator[tuple[Model, int | None]]:
         )
 
 
+def _own_settings(study: Study, dataset: Dataset) -> dict[str, Any]:
+    """A built-in network's epochs suit its tutorial, so on a user's table it stops by itself."""
+    overrides = dataset.own.overrides
+    as_defined = dataset.built_in or dataset.own.model in study.models or "epochs" in overrides
+    patience = study.run.early_stopping
+    stops = (
+        dataset.validation_size
+        and (overrides.get("early_stopping") if patience is None else patience) != 0
+    )
+    return _TO_CONVERGENCE | overrides if stops and not as_defined else overrides
+
+
 def _variants(study: Study, name: str, dataset: Dataset) -> Iterator[Case]:
     """What is trained on one dataset, with the worker's axes left open."""
     models = models_of(study, dataset)
     for rows, (label, model) in product(study.run.rows or [None], models.items()):
         if label == dataset.own.model and model.has_loops:
-            model = _changed(model, dataset.own.overrides, f"Dataset {name}", "own.overrides")
+            model = _changed(
+                model, _own_settings(study, dataset), f"Dataset {name}", "own.overrides"
+            )
+        may_stop = model.has_loops or (isinstance(model, Estimator) and label not in SIMPLE_MODELS)
+        if may_stop and study.run.early_stopping is not None:
+            model = _changed(model, {"early_stopping": study.run.early_stopping}, "Options")
         scaling = dataset.scaling_for(label, network=model.has_loops)
         for swept, width in _swept(model, study.run):
             yield Case(
@@ -68,14 +86,19 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
     if model.trained_by not in can.trains or not invited:
         return
     loops = run.loop or (("tuned",) if model.takes_weights else can.loops)
-    devices = [d if kind_of(d) in can.devices else "cpu" for d in map(resolve_device, run.device)]
+    able = {*can.devices, *["gpu"] * bool(model.gpu_requirements)}
+    devices = [d if kind_of(d) in able else "cpu" for d in map(resolve_device, run.device)]
     values = {name: getattr(run, name) for name in WORKER_AXES} | {
         "backend": [backend.label],
         "loop": [loop for loop in loops if loop in can.loops] if model.has_loops else ["stock"],
         "device": dict.fromkeys(devices),
     }
     for placement in product(*values.values()):
-        yield msgspec.structs.replace(variant, **dict(zip(values, placement, strict=True)))
+        placed = dict(zip(values, placement, strict=True))
+        if placed["device"] != "cpu" and model.gpu_requirements:
+            needs = {"requirements": model.gpu_requirements}
+            placed["definition"] = _changed(model, needs, "Options")
+        yield msgspec.structs.replace(variant, **placed)
 
 
 def cases_of(study: Study, backends: Mapping[str, Backend]) -> list[Case]:

@@ -14,7 +14,8 @@ from bench.study.study import Study
 
 DEFAULT_DATASETS = ("bike", "spend", "horsepower")
 DEFAULT_GPU_DATASETS = (*DEFAULT_DATASETS, "diamonds")
-DEFAULT_MODELS = ("own", "tanh-dropout", "linear", "mean")
+SIMPLE_MODELS = ("linear", "mean")
+DEFAULT_MODELS = ("own", "tanh-dropout", *SIMPLE_MODELS)
 
 
 @cache
@@ -51,7 +52,7 @@ def datasets_of(study: Study) -> dict[str, Dataset]:
 def models_of(study: Study, dataset: Dataset) -> dict[str, Model]:
     """Those named, else the study's own with the usual baselines, else the default ones."""
     known = built_in().models | study.models
-    names = study.run.model or ((*study.models, "linear", "mean") if study.models else None)
+    names = study.run.model or ((*study.models, *SIMPLE_MODELS) if study.models else None)
     chosen = {}
     for name in names or DEFAULT_MODELS:
         for one in {"own": [dataset.own.model], "all": list(known)}.get(name, [name]):

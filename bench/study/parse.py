@@ -69,10 +69,9 @@ def parse_model(table: dict[str, Any], source: str, place: str, folder: Path, tr
         )
     file, _, name = code.rpartition(":")
     table["code"] = f"{_located(file, folder)}:{name}" if file.endswith(".py") else code
-    entries = decode(
-        table.get("requirements", ()), tuple[str, ...], source, f"{place}.requirements"
-    )
-    table["requirements"] = list(expanded(entries, folder, tree))
+    for key in table.keys() & {"requirements", "gpu_requirements"}:
+        entries = decode(table[key], tuple[str, ...], source, f"{place}.{key}")
+        table[key] = list(expanded(entries, folder, tree))
     return decode(table, KINDS[keys[0]], source, place)
 
 

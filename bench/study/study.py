@@ -33,6 +33,7 @@ class Settings:
     width: tuple[int, ...] = _flag("replaces the width of every hidden layer", item=int)
     rows: tuple[int, ...] = _flag("rows to draw from each dataset, or generate", item=int)
     epochs: int | None = _flag("replaces each network's", None, int)
+    early_stopping: int | None = _flag("patience in epochs or rounds; 0 is off", None, int)
     repeats: int = _flag("seeds per case; default: 5", 5, int)
     seed: int = _flag("the first seed; default: 0", 0, int)
     timeout: float | None = _flag("end a trial that takes more seconds", None, float)
@@ -49,6 +50,8 @@ class Settings:
                     raise ValueError(f"{name.replace('_', '-')} must be {bound}")
         if not 0 <= self.seed <= 2**31 - _LARGEST["repeats"]:
             raise ValueError(f"seed must be from 0 to {2**31 - _LARGEST['repeats']}")
+        if not 0 <= (self.early_stopping or 0) <= _LARGEST["epochs"]:
+            raise ValueError(f"early-stopping must be from 0 to {_LARGEST['epochs']:,}")
         if self.timeout is not None and not 0 < self.timeout < 1e9:
             raise ValueError("timeout must be a positive number of seconds")
 

@@ -1,4 +1,4 @@
-"""Figures of time: by backend, against error, along a sweep and across runs."""
+"""Figures of time: by backend, along a sweep and across runs."""
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle, pairwise
@@ -6,7 +6,6 @@ from itertools import cycle, pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from bench.analysis.history import Timeline
@@ -44,7 +43,9 @@ def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) 
                 row, value = result.row, getattr(result.row, field) or 0
                 names[y] = short(row.backend, 16)
                 axes.barh(y, value, height=0.7, color=looks[row.backend].color)
-                seeds = list(result.times.values()) if field == "train_s" else []
+                seeds = (
+                    [*METRICS[field].by_seed(result.timed).values()] if field != "setup_s" else []
+                )
                 if len(seeds) > 1:
                     axes.plot(seeds, [y] * len(seeds), "o", ms=3, mfc="white", mec=INK, mew=0.6)
                 ends.append(max([value, *seeds]))
@@ -58,34 +59,11 @@ def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) 
 
     caption = {
         "train_s": "One training. The bar is the median, and each dot a seed.",
+        "train_s_per_epoch": "One epoch, since trainings stop at different epochs. The bar is the "
+        "median, and each dot a seed.",
         "setup_s": "Building, compiling and warming up: paid once, outside the training time.",
     }
     return Figure(title=title, caption=caption[field], draw=draw, height=0.25 + 0.235 * height)
-
-
-def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> Figure:
-    def draw(axes: Axes) -> None:
-        shapes = dict(zip(dict.fromkeys(r.row.model for r in results), cycle("osD^vP*X")))
-        colors = {result.row.backend: looks[result.row.backend].color for result in results}
-        points = [(result.row.train_s or 0, result.row.rmse or 0) for result in results]
-        for result, (x, y) in zip(results, points, strict=True):
-            row, spread = result.row, result.row.rmse_sd or 0
-            axes.plot([x, x], [y - spread, y + spread], color=colors[row.backend], lw=0.7)
-            axes.plot(
-                x, y, shapes[row.model], color=colors[row.backend], ms=6, mec="white", mew=0.5
-            )
-        canvas.scaled(axes.xaxis, _axis_title("train_s"), (x for x, _ in points))
-        canvas.scaled(axes.yaxis, f"RMSE (units of {short(target)})", (y for _, y in points))
-        axes.margins(0.1)
-        models = {m: Line2D([], [], marker=s, mfc="none", c=INK, ls="") for m, s in shapes.items()}
-        canvas.legend(axes, {**models, **{name: Patch(color=c) for name, c in colors.items()}})
-
-    return Figure(
-        title=f"{results[0].row.dataset}: error against training time",
-        caption="Lower and further left is better. The shape is the model and the colour the "
-        "backend; whiskers are one standard deviation over seeds.",
-        draw=draw,
-    )
 
 
 def throughput(sweep: Sweep, looks: Looks) -> Figure:
@@ -105,7 +83,7 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
                 ls=dashes[row.device],
             )
             for value, result in curve.points.items():
-                seeds = [(result.row.train_s or 0) / time for time in result.times.values()]
+                seeds = [(result.pace_s or 0) / time for time in result.paces.values()]
                 ends = [k * (result.row.train_rows_per_s or 0) for k in (min(seeds), max(seeds))]
                 axes.plot([value, value], ends, color=look.color, lw=0.7)
         for crossover in sweep.crossovers:

@@ -1,0 +1,106 @@
+"""Figures of what a lower error costs in training time."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, cycle
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bench.analysis.accuracy import contenders, unbeaten
+from bench.analysis.overall import Ranking
+from bench.analysis.summary import MEAN, Result
+from bench.analysis.target import TARGET_MARGIN, progress
+from bench.output.figures import canvas
+from bench.output.figures.canvas import INK, MUTED, Figure, Looks, short
+
+_SHAPES = "osD^vP*X<>"
+_TIME = "training time (s)"
+_RINGED = "Lower and further left is better, and nothing beats a ringed point on both."
+
+
+def _frontier(axes: Axes, points: Sequence[tuple[float, float]], error: str) -> dict[str, Line2D]:
+    """Rings the unbeaten points and sets the axes. Returns its entry in the legend."""
+    times, errors = zip(*unbeaten(points), strict=True)
+    axes.step(times, errors, where="post", color=MUTED, lw=0.7, ls=":", zorder=1)
+    (rings,) = axes.plot(times, errors, "o", ms=12, mfc="none", mec=INK, mew=0.8)
+    canvas.scaled(axes.xaxis, _TIME, (x for x, _ in points))
+    canvas.scaled(axes.yaxis, error, (y for _, y in points))
+    axes.margins(0.1)
+    return {"unbeaten": rings}
+
+
+def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> Figure:
+    def draw(axes: Axes) -> None:
+        shapes = dict(zip(dict.fromkeys(r.row.model for r in results), cycle(_SHAPES)))
+        colors = {result.row.backend: looks[result.row.backend].color for result in results}
+        points = [(result.row.train_s or 0, result.row.rmse or 0) for result in results]
+        for result, (x, y) in zip(results, points, strict=True):
+            row, spread = result.row, result.row.rmse_sd or 0
+            axes.plot([x, x], [y - spread, y + spread], color=colors[row.backend], lw=0.7)
+            axes.plot(
+                x, y, shapes[row.model], color=colors[row.backend], ms=6, mec="white", mew=0.5
+            )
+        rings = _frontier(axes, points, f"RMSE (units of {short(target)})")
+        models = {m: Line2D([], [], marker=s, mfc="none", c=INK, ls="") for m, s in shapes.items()}
+        canvas.legend(axes, {**models, **{n: Patch(color=c) for n, c in colors.items()}, **rings})
+
+    return Figure(
+        title=f"{results[0].row.dataset}: error against training time",
+        caption=f"{_RINGED} The shape is the model and the colour the backend; whiskers are one "
+        "standard deviation over seeds.",
+        draw=draw,
+    )
+
+
+def overall(ranking: Ranking) -> Figure:
+    def draw(axes: Axes) -> None:
+        points = {e.model: (e.standing.train_s, e.standing.rmse_over_best) for e in ranking.rivals}
+        entries = {}
+        for model, look in canvas.looks(points).items():
+            (entries[model],) = axes.plot(*points[model], look.marker, color=look.color, ms=6)
+        canvas.legend(axes, entries | _frontier(axes, [*points.values()], "RMSE over best"))
+
+    return Figure(title="Overall: error against training time", caption=_RINGED, draw=draw)
+
+
+def convergence(results: Sequence[Result]) -> Iterator[Figure]:
+    """One seed, on which all models have the same validation rows and so the same target."""
+    if not any(result.stops_early for result in results):
+        return
+    seed, rows = results[0].timed[0].seed, results[-1].row.rows
+    same = [r for r in results if r.row.rows == rows and r.row.model != MEAN]
+    curves = {
+        model: curve
+        for model, contender in contenders(same).items()
+        for trial in contender.fastest.timed
+        if trial.seed == seed and (curve := progress(trial))
+    }
+    if not curves:
+        return
+    trials = (trial for result in same for trial in result.timed if trial.seed == seed)
+    target = (1 + TARGET_MARGIN) * min(error for trial in trials for _, error in progress(trial))
+
+    def draw(axes: Axes) -> None:
+        entries = {}
+        for model, look in canvas.looks(curves).items():
+            times, errors = zip(*curves[model], strict=True)
+            (entries[model],) = axes.step(
+                times,
+                [*accumulate(errors, min)],
+                where="post",
+                color=look.color,
+                marker=look.marker,
+                markevery=[-1],
+            )
+        entries["target"] = axes.axhline(target, color=INK, lw=0.8, ls="--")
+        points = [point for curve in curves.values() for point in curve]
+        canvas.scaled(axes.xaxis, _TIME, (x for x, _ in points))
+        canvas.scaled(axes.yaxis, "RMSE ÷ target's deviation", (y for _, y in points))
+        canvas.legend(axes, entries)
+
+    yield Figure(
+        title=f"{results[0].row.dataset}: validation error during training",
+        caption=f"The lowest so far, for seed {seed}, in each model's fastest backend.",
+        draw=draw,
+    )
