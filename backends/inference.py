@@ -40,9 +40,9 @@ def time_predictions(
     calls = _calls(regressor, rows_of(x, slice(1)))
     usual, native = next(iter(calls)), next(reversed(calls))
     metrics["predict_latency_s"] = latency_s = typical_s(calls[native])
-    if thorough:
+    if usual == native or thorough:
         usual_s = latency_s if usual == native else typical_s(calls[usual])
         metrics["predict_usual_latency_s"] = usual_s
-        if tail_s := clock.tail_s(calls[native], latency_s):
-            metrics["predict_latency_p99_s"] = tail_s
+    if thorough and (tail_s := clock.tail_s(calls[native], latency_s)):
+        metrics["predict_latency_p99_s"] = tail_s
     return metrics, (usual, native)

@@ -146,7 +146,10 @@ class LightGBM(Fitter):
             self.estimator.set_params(
                 n_estimators=self.task.model.params.get("n_estimators", MOST_ROUNDS)
             )
-        self.estimator.fit(x, y, eval_set=held_out and [held_out], callbacks=[report])
+        rows: dict[str, Any] = {"eval_set": held_out and [held_out]}
+        if held_out and "eval_X" in inspect.signature(self.estimator.fit).parameters:  # since 4.7
+            rows = {"eval_X": held_out[0], "eval_y": held_out[1]}
+        self.estimator.fit(x, y, callbacks=[report], **rows)
 
     def native_call(self, x: Any) -> Calls:
         return {"Booster.predict": partial(self.estimator.booster_.predict, _coded(x))}

@@ -177,10 +177,12 @@ class Training:
             ended_s = training.elapsed_s
             if validation_rmse is not None:
                 self._validation.note_rmse(validation_rmse)
-            with profiler.paused() if profiler else contextlib.nullcontext():
-                evaluation.start()
-                out_of_patience = self._end_epoch(regressor, loss)
-                evaluation.stop()
+            out_of_patience = False
+            if loss is not None or self.task.model.has_loops:  # else there is nothing to do
+                with profiler.paused() if profiler else contextlib.nullcontext():
+                    evaluation.start()
+                    out_of_patience = self._end_epoch(regressor, loss)
+                    evaluation.stop()
             if len(self._epoch_s) == request.stop_after:
                 raise _Stop
             if out_of_patience:

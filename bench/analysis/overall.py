@@ -86,13 +86,17 @@ class Ranking:
         return leader, *(entrant for entrant in others if entrant.model != MEAN)
 
     def elsewhere(self, other: Entrant) -> Verdict:
-        """The leader against another, with the datasets as a sample of others like them."""
+        """The leader against another, with the datasets as a sample of others like them.
+
+        It claims nothing that the seeds do not show of these datasets themselves.
+        """
         if len(self.datasets) < FEWEST_DATASETS:
             return "inconclusive"
         # The leader was picked by these same errors, so all pairs share the 5% risk (Bonferroni).
         confidence = 1 - 0.05 / max(1, math.comb(len(self.rivals), 2))
         ours, theirs = ([c.rmse for c in e.by_dataset] for e in (self.entrants[0], other))
-        return two_sided(paired(ours, theirs, confidence), ERROR_MARGIN)
+        found = two_sided(paired(ours, theirs, confidence), ERROR_MARGIN)
+        return found if found == error_verdict(self.entrants[0], other) else "inconclusive"
 
     @property
     def choice(self) -> Entrant:

@@ -53,8 +53,10 @@ def _to_target(result: Result) -> str:
     row = result.row
     if row.reached_target is None:
         return numbers.ABSENT
-    seconds = "never" if row.time_to_target_s is None else numbers.duration(row.time_to_target_s)
-    return f"{seconds} ({row.reached_target}/{row.trials})"
+    seeds = f"{row.reached_target}/{row.trials}"
+    if row.time_to_target_s is None:
+        return f"only {seeds}" if row.reached_target else "never"
+    return f"{numbers.duration(row.time_to_target_s)} ({seeds})"
 
 
 def _call(header: str, field: str) -> TableColumn:

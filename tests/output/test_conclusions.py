@@ -64,7 +64,8 @@ def test_a_network_can_beat_a_baseline_in_one_error_and_lose_in_the_other():
     (found,) = concluded("baselines", entries, noise=0)
     assert found.text == (
         "The network beats linear in RMSE (-10% to -10%), "
-        "but loses to linear in MAE (+10% to +10%); it beats mean."
+        "but loses to linear in MAE (+10% to +10%); it beats mean. "
+        "It fitted 467 rows, and linear 584."
     )
 
 
