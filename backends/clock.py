@@ -87,13 +87,18 @@ def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> flo
     return statistics.median([first_s, *others])
 
 
+def now_s() -> float:
+    """Wall time alone, for spans so short that `read` would be a large part of them."""
+    return time.perf_counter()
+
+
 def tail_s(call: Callable[[], object], usual_s: float) -> float | None:
     """The 99th percentile of single calls. None where enough of them would take too long."""
     if usual_s * _TAIL_CALLS > _TAIL_LIMIT_S:
         return None
     times = []
     for _ in range(max(_TAIL_CALLS, int(_TAIL_S / max(usual_s, 1e-5)))):
-        began = time.perf_counter()  # `read` takes as long as the quickest calls do
+        began = now_s()
         call()
-        times.append(time.perf_counter() - began)
+        times.append(now_s() - began)
     return statistics.quantiles(times, n=100, method="inclusive")[-1]

@@ -195,7 +195,8 @@ class CatBoost(Fitter):
             raise ended[0]
 
     def native_call(self, x: Any) -> Calls:
-        rows = np.asarray(x.astype(object if self.estimator.get_cat_feature_indices() else "f4"))
+        numeric = all(dtype.kind in "biuf" for dtype in getattr(x, "dtypes", ()))
+        rows = np.asarray(x.astype(np.float32 if numeric else object))
         return {"predict(array)": partial(self.estimator.predict, rows, thread_count=self.threads)}
 
     def used_gpu(self) -> bool:
@@ -203,7 +204,7 @@ class CatBoost(Fitter):
 
 
 class RealMLP(Fitter):
-    """It keeps its best epoch by itself. Its schedule ends on its best, so patience is optional."""
+    """It keeps its best epoch by itself, and stops before its schedule ends only if asked."""
 
     _EPOCH = re.compile(r"Epoch \d+/\d+: val (?:rmse = *([\d.]+))?")
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from backends.seeding import batch_orders, initial_weights
 from backends.validation import Validation
 
 _WARM_UP_ROWS = 256  # of a model that trains itself
+_LAP_S = 0.05  # the longest that an estimator's rounds go on without a pause
 
 
 class Diverged(Exception):
@@ -72,7 +74,7 @@ class Training:
         if self._orders is None:
             self._orders = batch_orders(model.epochs or 0, self._n_train, request.seed)
         self._metrics: dict[str, float] = {}
-        self._epoch_s: list[float] = []
+        self._ends_s: list[float] = []  # the training time at the end of each epoch
         self._losses: list[float] = []
         self._validation = Validation(request.y_fit[request.n_train :])
         self._best_predicted: Array | None = None  # the test rows, at the best epoch so far
@@ -145,7 +147,7 @@ class Training:
 
     def _end_epoch(self, regressor: Regressor, loss: float | None) -> bool:
         """Returns whether patience has run out."""
-        epoch, model, validation = len(self._epoch_s), self.task.model, self._validation
+        epoch, model, validation = len(self._ends_s), self.task.model, self._validation
         if loss is not None:
             self._losses.append(float(loss))
             if not math.isfinite(self._losses[-1]):
@@ -164,32 +166,38 @@ class Training:
         """Reset, time one `fit`, then time prediction."""
         training, evaluation, request = self._new_clock(), self._new_clock(), self._request
         profiler = Profiler() if request.profile else None
-        ended_s = 0.0
+        ends_s, resumed = self._ends_s, 0.0
+        # Reading the whole clock would add a tenth to a booster's shortest rounds.
+        brief_rounds = self.task.model.one_pass and not (request.shares_core or request.stop_after)
+
+        def resume() -> None:
+            nonlocal resumed
+            training.start()
+            resumed = clock.now_s()
 
         def pause() -> None:
             regressor.synchronize()
             training.stop()
 
         def on_epoch(loss: float | None = None, validation_rmse: float | None = None) -> None:
-            nonlocal ended_s
-            pause()
-            self._epoch_s.append(training.elapsed_s - ended_s)
-            ended_s = training.elapsed_s
             if validation_rmse is not None:
                 self._validation.note_rmse(validation_rmse)
-            out_of_patience = False
-            if loss is not None or self.task.model.has_loops:  # else there is nothing to do
-                with profiler.paused() if profiler else contextlib.nullcontext():
-                    evaluation.start()
-                    out_of_patience = self._end_epoch(regressor, loss)
-                    evaluation.stop()
-            if len(self._epoch_s) == request.stop_after:
+            if brief_rounds and loss is None and (lap_s := clock.now_s() - resumed) < _LAP_S:
+                ends_s.append(training.elapsed_s + lap_s)
+                return
+            pause()
+            ends_s.append(training.elapsed_s)
+            with profiler.paused() if profiler else contextlib.nullcontext():
+                evaluation.start()
+                out_of_patience = self._end_epoch(regressor, loss)
+                evaluation.stop()
+            if len(ends_s) == request.stop_after:
                 raise _Stop
             if out_of_patience:
                 raise _OutOfPatience
-            self._draw_order(len(self._epoch_s))
-            report(Pause("training", len(self._epoch_s)))
-            training.start()
+            self._draw_order(len(ends_s))
+            report(Pause("training", len(ends_s)))
+            resume()
 
         self._reset(regressor)
         fit = self._fitting(regressor)
@@ -199,12 +207,12 @@ class Training:
         whole = True
         try:
             with profiler.profile if profiler else contextlib.nullcontext():
-                training.start()
+                resume()
                 fit(self._orders, on_epoch)
                 pause()
         except _Stop as stop:
             whole = isinstance(stop, _OutOfPatience)
-        report(Pause("finished", len(self._epoch_s)))
+        report(Pause("finished", len(ends_s)))
         self._prove_device(regressor)
         self._metrics |= {
             "train_s": training.elapsed_s,
@@ -217,7 +225,7 @@ class Training:
             n_train=self._n_train,
             n_validation=len(self._y) - self._n_train,
             n_features=self.task.n_features,
-            epoch_s=tuple(self._epoch_s),
+            epoch_s=tuple(end - start for start, end in pairwise([0.0, *ends_s])),
             losses=tuple(self._losses),
             validation_losses=tuple(self._validation.losses),
             validation_errors=tuple(errors) if all(map(math.isfinite, errors)) else (),
@@ -256,7 +264,7 @@ class Training:
             value: float | None = getattr(regressor, name, lambda: None)()
             return value
 
-        model, epochs = self.task.model, len(self._epoch_s)
+        model, epochs = self.task.model, len(self._ends_s)
         counts = {
             "epochs_trained": epochs,
             "best_epoch": self._best_predicted is not None and self._validation.best_epoch,

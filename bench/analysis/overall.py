@@ -64,6 +64,13 @@ def error_verdict(one: Entrant, other: Entrant) -> Verdict:
     return two_sided(ratio, ERROR_MARGIN) if ratio else "inconclusive"
 
 
+def fitted_more(entrants: Sequence[Entrant]) -> list[str]:
+    """The models that, on some dataset, fitted more rows than another of these."""
+    rows = {e.model: [c.first.row.n_train or 0 for c in e.by_dataset] for e in entrants}
+    fewest = [min(counts) for counts in zip(*rows.values(), strict=True)]
+    return [model for model, counts in rows.items() if counts != fewest]
+
+
 def _trains_sooner(one: Entrant, other: Entrant) -> bool:
     totals = [
         {seed: sum(s) for seed, s in _by_seed([c.fastest.times for c in e.by_dataset]).items()}

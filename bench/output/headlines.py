@@ -91,10 +91,8 @@ def _worth(found: Sequence[Conclusion], results: Sequence[Result]) -> Iterator[s
     if found:
         terms = [f"By RMSE, against {listing(baselines)}", loops_of(results)]
         done = [result for result in results if result.ok and result.row.model != MEAN]
-        if any(r.row.n_validation for r in done) and (
-            whole := dict.fromkeys(
-                r.row.model for r in done if r.is_baseline and not r.row.n_validation
-            )
-        ):
-            terms.append(f"{listing(whole)} also fitted any validation rows")
+        validated = {result.row.dataset for result in done if result.row.n_validation}
+        whole = (r.row for r in done if r.row.dataset in validated and not r.row.n_validation)
+        if fuller := dict.fromkeys(row.model for row in whole):
+            terms.append(f"{listing(fuller)} also fitted the validation rows")
         yield f"({'; '.join(filter(None, terms))}.)"

@@ -2,7 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.analysis.overall import FEWEST_DATASETS, Entrant, Ranking, error_ratio, error_verdict
+from bench.analysis.overall import (
+    FEWEST_DATASETS,
+    Entrant,
+    Ranking,
+    error_ratio,
+    error_verdict,
+    fitted_more,
+)
 from bench.core.labels import grouped, listing
 from bench.output import numbers
 from bench.output.document import Section
@@ -41,11 +48,8 @@ def overall_table(ranking: Ranking) -> Section:
 def _notes(ranking: Ranking) -> Iterator[str]:
     if ranking.left_out:
         yield f"Not ranked, for lack of a result on every dataset: {listing(ranking.left_out)}."
-    pairs = ((e.model, c.first.row) for e in ranking.rivals for c in e.by_dataset)
-    held_back = grouped(pairs, lambda pair: bool(pair[1].n_validation))
-    if len(held_back) > 1:
-        fewer, more = (listing(dict(held_back[key])) for key in (True, False))
-        yield f"Validation rows were held back from {fewer}, and not from {more}."
+    if fuller := fitted_more(ranking.rivals):
+        yield f"{listing(fuller)} also fitted rows that other models held back for validation."
     leader, *others = ranking.rivals
     if len(ranking.datasets) < FEWEST_DATASETS:
         yield (
@@ -54,7 +58,8 @@ def _notes(ranking: Ranking) -> Iterator[str]:
         )
     elif others:
         clauses = (
-            f"{verb(found)} {listing(entrant.model for entrant in same)}"
+            f"{verb(found)} "
+            + listing((e.model for e in same), "or" if found == "inconclusive" else "and")
             for found, same in grouped(others, ranking.elsewhere).items()
         )
         yield f"On other datasets like these, {leader.model} {'; it '.join(clauses)}."
@@ -93,15 +98,20 @@ def advice(ranking: Ranking) -> str:
     )
     network = next((entrant for entrant in ranking.rivals if entrant.neural), None)
     other = next((entrant for entrant in ranking.rivals if not entrant.neural), None)
-    if not (network and other):
-        return f"{text}."
-    network, other = (choice, other) if choice.neural else (network, choice)
+    named = [choice, rival]
+    if network and other:
+        network, other = (choice, other) if choice.neural else (network, choice)
+        named += [network, other]
+        text += _worth(network, other, choice, rival)
+    fuller = fitted_more(named)
+    return f"{text} ({listing(fuller)} fitted more rows)." if fuller else f"{text}."
+
+
+def _worth(network: Entrant, other: Entrant, choice: Entrant, rival: Entrant) -> str:
     worth = {"better": "is worth it", "worse": "is not worth it"}.get(
         error_verdict(network, other), "is not shown to be more accurate"
     )
     if rival.model in (network.model, other.model):
-        return f"{text}, so a network {worth}."
+        return f", so a network {worth}"
     subject = "its RMSE" if choice.neural else f"the RMSE of the best one, {network.model},"
-    return (
-        f"{text}; a network {worth}, as {subject} is {_error(network, other)} than {other.model}'s."
-    )
+    return f"; a network {worth}, as {subject} is {_error(network, other)} than {other.model}'s"

@@ -9,6 +9,7 @@ from bench.analysis.overall import Ranking, ranking
 from bench.analysis.summary import MEAN, Result, alike, results_of, varying
 from bench.core.case import SWEPT
 from bench.core.labels import counted, grouped, labels, listing
+from bench.core.profile import Profile
 from bench.output import columns, comparison, network, numbers, side_by_side
 from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.document import Section
@@ -21,11 +22,13 @@ from bench.output.overall import advice, overall_table
 from bench.output.page import Chapter, Page, Panel, data_panels, provenance
 from bench.store.run import StoredRun
 
+_OF_SPEED = ("speed", "sweep", "advice")
+
 
 def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
     """`others` are the runs that give this one a history."""
     header, results = run.header, results_of(run)
-    looks = canvas.looks(case.backend for case in header.cases)
+    looks = canvas.looks(getattr(case, n) for n in ("backend", "model") for case in header.cases)
     datasets = comparison.by_dataset(results)
     found = {name: conclusions(ours) for name, ours in datasets.items()}
     alerts, overall = list(doubts(run)), ranking(results)
@@ -46,9 +49,9 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
         ),
         alerts=tuple(alerts),
         headlines=headlines(results, [c for same in found.values() for c in same], overall),
-        overview=tuple(_overview(ours, found[name], looks) for name, ours in datasets.items()),
+        overview=tuple(_overview(run, ours, found[name], looks) for name, ours in datasets.items()),
         chapters=(
-            *([_overall(overall)] if overall else []),
+            *([_overall(overall, looks)] if overall else []),
             *(_dataset(run, ours, found[name], looks) for name, ours in datasets.items()),
             *_history(run, others, looks),
             provenance(run),
@@ -57,11 +60,11 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
     )
 
 
-def _overall(overall: Ranking) -> Chapter:
+def _overall(overall: Ranking, looks: Looks) -> Chapter:
     panel = Panel(
         tables=(replace(overall_table(overall), title=""),),
         findings=(("", advice(overall)),),
-        figures=(tradeoff.overall(overall),),
+        figures=(tradeoff.overall(overall, looks),),
     )
     return Chapter(title="Overall", intro=f"Over {listing(overall.datasets)}", panels=(panel,))
 
@@ -82,12 +85,24 @@ def _networks(results: Sequence[Result]) -> list[Result]:
     return [r for r in results if r.ok and r.is_network] or [r for r in results if r.ok]
 
 
-def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Looks) -> Panel:
-    row = results[0].row
+def _profile(run: StoredRun, results: Sequence[Result]) -> tuple[Profile | None, str]:
+    """That of the most rows, and the target's name."""
+    profiles = [run.profiles[r.case.checksum] for r in results if r.case.checksum in run.profiles]
+    profile = max(profiles, key=lambda profile: profile.n_rows, default=None)
+    return profile, profile.target.name if profile else "the target"
+
+
+def _overview(
+    run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
+) -> Panel:
+    row, (_, target) = results[0].row, _profile(run, results)
     contests = _contests(_networks(results), "loop", "device", "machine")
     # In a sweep, bars for one setting would hide the point.
     swept = sorted(sweeps.sweeps(results), key=lambda s: s.curves[0].first.row.loop != "tuned")
     figures = [timing.throughput(sweep, looks) for sweep in swept]
+    done = [result for result in results if result.ok]
+    if len({r.row.model for r in done}) > 1 and not any(c.topic in _OF_SPEED for c in found):
+        figures.append(tradeoff.error_against_time(done, target, looks))  # no backend has a rival
     if contests:
         # Bars share an axis, so one model that stops early puts them all per epoch.
         paces = {rivals[0].pace_metric for rivals in contests.values()}
@@ -97,19 +112,14 @@ def _overview(results: Sequence[Result], found: Sequence[Conclusion], looks: Loo
         intro="" if contests else f"{row.dataset}: no case gave a result.",
         alerts=(row.caveat,) if row.caveat else (),
         figures=tuple(figures[:1]),
-        findings=tuple(
-            (c.subject, c.text) for c in found if c.topic in ("speed", "sweep", "advice")
-        ),
+        findings=tuple((c.subject, c.text) for c in found if c.topic in _OF_SPEED),
     )
 
 
 def _dataset(
     run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
 ) -> Chapter:
-    name = results[0].row.dataset
-    profiles = [run.profiles[r.case.checksum] for r in results if r.case.checksum in run.profiles]
-    profile = max(profiles, key=lambda profile: profile.n_rows, default=None)
-    target = profile.target.name if profile else "the target"
+    name, (profile, target) = results[0].row.dataset, _profile(run, results)
     done = [result for result in results if result.ok]
     *above, last = (
         replace(comparison.main_table(run, results), title=""),
@@ -128,7 +138,7 @@ def _dataset(
         panels += [
             Panel(
                 heading="Training and predictions",
-                figures=(*tradeoff.convergence(done), *_fits(run, done, target, looks)),
+                figures=(*tradeoff.convergence(done, looks), *_fits(run, done, target, looks)),
             ),
             Panel(heading="More measures", tables=(_further(run, done),)),
         ]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 from support.faulty import Steady
+from threadpoolctl import threadpool_limits
 
 import bench
 from backends import clock
@@ -96,6 +97,7 @@ def test_an_estimator_whose_fit_names_the_validation_rows_gets_them(monkeypatch,
     ("n_rows", "patience", "stops"),
     [(200, None, False), (200, 2, True), (10_001, None, True), (10_001, 0, False)],
 )
+@threadpool_limits.wrap(1)  # OpenMP's threads spin while other tests have the cores
 def test_boosting_gives_up_the_validation_rows_only_to_stop_on_them(n_rows, patience, stops):
     x, n_train = np.random.RandomState(1).rand(n_rows, 2), int(0.8 * n_rows)
     params = {"max_iter": 20, "learning_rate": 0.9}

@@ -47,7 +47,7 @@ def test_the_overall_figures():
         ("net", "torch", 2.25, pytest.approx(8**0.5), 1, 2),
     ]
     assert "Not ranked, for lack of a result on every dataset: broken." in text(run)
-    assert "Validation rows were held back from net, and not from a and b." in text(run)
+    assert "a and b also fitted rows that other models held back for validation." in text(run)
 
 
 def test_a_model_is_ranked_once_and_at_the_cost_of_its_fastest_backend():
@@ -69,19 +69,20 @@ def test_a_model_is_ranked_once_and_at_the_cost_of_its_fastest_backend():
             {},
             "use a: its RMSE is 9.1% lower than that of the next best, b, and it trains in 5.00 s "
             "against 5.00 s; a network is not worth it, as the RMSE of the best one, net, is 20% "
-            "higher than a's.",
+            "higher than a's (a and b fitted more rows).",
         ),
         (
             {"net": 80, "a": 100},
             {"net": 4.0},
             "use net: its RMSE is 20% lower than that of the next best, a, and it trains in 20.0 s "
-            "against 5.00 s, so a network is worth it.",
+            "against 5.00 s, so a network is worth it (a fitted more rows).",
         ),
         (
             {"net": 100, "a": 100.5},
             {"net": 4.0},
             "use a: its RMSE is 0.5% higher than that of the best, net (no clear gap), and it "
-            "trains in 5.00 s against 20.0 s, so a network is not shown to be more accurate.",
+            "trains in 5.00 s against 20.0 s, so a network is not shown to be more accurate "
+            "(a fitted more rows).",
         ),
     ],
 )

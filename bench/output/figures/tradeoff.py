@@ -53,18 +53,18 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
     )
 
 
-def overall(ranking: Ranking) -> Figure:
+def overall(ranking: Ranking, looks: Looks) -> Figure:
     def draw(axes: Axes) -> None:
         points = {e.model: (e.standing.train_s, e.standing.rmse_over_best) for e in ranking.rivals}
         entries = {}
-        for model, look in canvas.looks(points).items():
-            (entries[model],) = axes.plot(*points[model], look.marker, color=look.color, ms=6)
+        for model, point in points.items():
+            (entries[model],) = axes.plot(*point, looks[model].marker, c=looks[model].color, ms=6)
         canvas.legend(axes, entries | _frontier(axes, [*points.values()], "RMSE over best"))
 
     return Figure(title="Overall: error against training time", caption=_RINGED, draw=draw)
 
 
-def convergence(results: Sequence[Result]) -> Iterator[Figure]:
+def convergence(results: Sequence[Result], looks: Looks) -> Iterator[Figure]:
     """One seed, on which all models have the same validation rows and so the same target."""
     if not any(result.stops_early for result in results):
         return
@@ -83,14 +83,14 @@ def convergence(results: Sequence[Result]) -> Iterator[Figure]:
 
     def draw(axes: Axes) -> None:
         entries = {}
-        for model, look in canvas.looks(curves).items():
-            times, errors = zip(*curves[model], strict=True)
+        for model, curve in curves.items():
+            times, errors = zip(*curve, strict=True)
             (entries[model],) = axes.step(
                 times,
                 [*accumulate(errors, min)],
                 where="post",
-                color=look.color,
-                marker=look.marker,
+                color=looks[model].color,
+                marker=looks[model].marker,
                 markevery=[-1],
             )
         entries["target"] = axes.axhline(target, color=INK, lw=0.8, ls="--")
