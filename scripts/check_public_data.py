@@ -100,9 +100,10 @@ def nist(folder: Path, backend: str, scratch: Path) -> bool:
     return report(["NIST", "certified RMSE", "linear", "equal digits"], rows, ".12g")
 
 
-def uci(folder: Path, backend: str, scratch: Path, models: list[str]) -> bool:
-    datasets = {}
-    for name in UCI:
+def uci(folder: Path, backend: str, scratch: Path, args: argparse.Namespace) -> bool:
+    models = [OWN if name == "own" else name for name in args.model.split(",")]
+    datasets, names = {}, args.table or list(UCI)
+    for name in names:
         table, random = np.loadtxt(folder / f"{name}.txt"), np.random.RandomState(1)
         for split in range(UCI_SPLITS):
             parts = np.split(table[random.permutation(len(table))], [round(0.9 * len(table))])
@@ -110,16 +111,20 @@ def uci(folder: Path, backend: str, scratch: Path, models: list[str]) -> bool:
             for file, part in zip(files, parts, strict=True):
                 np.savetxt(file, part)
             datasets[f"{name}-{split}"] = Dataset(
-                file=files[0], test_file=files[1], target=str(table.shape[1])
+                file=files[0],
+                test_file=files[1],
+                target=str(table.shape[1]),
+                validation_size=args.validation_size,
             )
     trained = train(datasets, [*models, "linear"], backend, scratch)
     rows: list[list[object]] = []
-    for name, (published, least_squares) in UCI.items():
+    for name in names:
+        published, least_squares = UCI[name]
         *errors, linear = (
             np.array([rmse(trained[f"{name}-{split}", model]) for split in range(UCI_SPLITS)])
             for model in (*models, "linear")
         )
-        reached = [f"{e.mean():.2f} ± {e.std(ddof=1) / len(e) ** 0.5:.2f}" for e in errors]
+        reached = [f"{e.mean():.3f} ± {e.std(ddof=1) / len(e) ** 0.5:.3f}" for e in errors]
         ok = abs(linear.mean() - least_squares) < 5e-4 and min(map(np.mean, errors)) <= published
         rows.append([name, least_squares, linear.mean(), published, *reached, ok])
     print("Mean test RMSE ± its standard error. The best model has to meet the published figure.")
@@ -133,10 +138,12 @@ def main() -> int:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--backend", default="torch", help="trains the networks; default: torch")
     parser.add_argument("--only", choices=("untidy", "nist", "uci"), help="default: all three")
-    parser.add_argument("--model", default=UCI_MODELS, help="for uci; default: %(default)s")
+    add = parser.add_argument_group("uci").add_argument
+    add("--model", default=UCI_MODELS, help="default: %(default)s")
+    add("--table", action="append", choices=UCI, help="default: all three")
+    add("--validation-size", type=float, default=Dataset.validation_size, help="default: 0.2")
     args = parser.parse_args()
-    models = [OWN if name == "own" else name for name in args.model.split(",")]
-    checks = {"untidy": untidy, "nist": nist, "uci": partial(uci, models=models)}
+    checks = {"untidy": untidy, "nist": nist, "uci": partial(uci, args=args)}
     with tempfile.TemporaryDirectory() as scratch:
         passed = [
             check(args.folder / name, args.backend, Path(scratch))

@@ -33,6 +33,7 @@ class Standing:
 class Entrant:
     standing: Standing
     by_dataset: tuple[Contender, ...]
+    timed: Sequence[Result]  # the result that gives its cost on each dataset
 
     @property
     def model(self) -> str:
@@ -73,7 +74,7 @@ def fitted_more(entrants: Sequence[Entrant]) -> list[str]:
 
 def _trains_sooner(one: Entrant, other: Entrant) -> bool:
     totals = [
-        {seed: sum(s) for seed, s in _by_seed([c.fastest.times for c in e.by_dataset]).items()}
+        {seed: sum(s) for seed, s in _by_seed([r.times for r in e.timed]).items()}
         for e in (one, other)
     ]
     ratio = paired_by_seed(totals[0], totals[1])
@@ -85,6 +86,7 @@ class Ranking:
     datasets: tuple[str, ...]
     entrants: tuple[Entrant, ...]  # the lowest error first
     left_out: tuple[str, ...]  # models that lack a result on some dataset
+    lacks_a_network: bool  # one of those is a network
 
     @property
     def rivals(self) -> tuple[Entrant, ...]:
@@ -118,12 +120,25 @@ class Ranking:
         return min(as_good, key=lambda entrant: entrant.standing.train_s, default=leader)
 
 
-def _standing(ours: Sequence[Contender], fields: Sequence[Sequence[float]]) -> Standing:
+def _quickest(ours: Sequence[Contender]) -> list[Result]:
+    """In the one backend that is fastest over all datasets, if any was sound on them all."""
+    by_backend = [{r.row.backend: r for r in sorted(c.results, key=_seconds)[::-1]} for c in ours]
+    common = (name for name in by_backend[0] if all(name in found for found in by_backend))
+    options = ([found[name] for found in by_backend] for name in common)
+    return min(options, key=lambda rs: sum(map(_seconds, rs)), default=[c.fastest for c in ours])
+
+
+def _seconds(result: Result) -> float:
+    return result.row.train_s or 0
+
+
+def _entrant(ours: tuple[Contender, ...], fields: Sequence[Sequence[float]]) -> Entrant:
     """`fields` holds, for each dataset, the RMSE of every model that is ranked."""
     pairs = [(contender.rmse, field) for contender, field in zip(ours, fields, strict=True)]
-    rows = [contender.fastest.row for contender in ours]
+    timed = _quickest(ours)
+    rows = [result.row for result in timed]
     latencies = [row.predict_latency_s for row in rows if row.predict_latency_s is not None]
-    return Standing(
+    standing = Standing(
         model=rows[0].model,
         backend=", ".join(dict.fromkeys(row.backend for row in rows)),
         mean_rank=fmean(
@@ -132,9 +147,10 @@ def _standing(ours: Sequence[Contender], fields: Sequence[Sequence[float]]) -> S
         ),
         rmse_over_best=paired([rmse for rmse, _ in pairs], [min(f) for _, f in pairs]).ratio,
         wins=sum(rmse == min(field) for rmse, field in pairs),
-        train_s=sum(row.train_s or 0 for row in rows),
+        train_s=sum(map(_seconds, timed)),
         predict_latency_s=fmean(latencies) if len(latencies) == len(rows) else None,
     )
+    return Entrant(standing, ours, timed)
 
 
 def ranking(results: Sequence[Result]) -> Ranking | None:
@@ -149,9 +165,12 @@ def ranking(results: Sequence[Result]) -> Ranking | None:
         return None
     fields = [[found[model].rmse for model in ranked] for found in datasets.values()]
     columns = (tuple(found[model] for found in datasets.values()) for model in ranked)
-    entrants = (Entrant(_standing(ours, fields), ours) for ours in columns)
+    entrants = (_entrant(ours, fields) for ours in columns)
     return Ranking(
         datasets=tuple(datasets),
         entrants=tuple(sorted(entrants, key=lambda entrant: entrant.standing.rmse_over_best)),
         left_out=tuple(model for model in models if model not in ranked),
+        lacks_a_network=any(
+            r.case.definition.neural and r.row.model not in ranked for r in results
+        ),
     )

@@ -23,7 +23,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "one row": ("predict_latency_s", numbers.duration),
 }
 _LEGEND = (
-    "RMSE over best: geometric mean over datasets. Training: all datasets together, each in the "
+    "RMSE over best: geometric mean over datasets. Training: all datasets together, in the "
     "model's fastest backend. One row: the mean latency of a prediction."
 )
 
@@ -85,9 +85,10 @@ def advice(ranking: Ranking) -> str:
     (leader, *others), choice = ranking.rivals, ranking.choice
     rival = leader if choice is not leader else others[0] if others else ranking.entrants[1]
     where = f"On these {len(ranking.datasets)} datasets"
+    where += ", of the models with a result on each" * bool(ranking.left_out)
     if not _is_tested(choice, rival):
         return (
-            f"{where} {leader.model} has the lowest RMSE, but one seed cannot show that this is "
+            f"{where}, {leader.model} has the lowest RMSE, but one seed cannot show that this is "
             "more than luck: run again with --repeats 5."
         )
     doubt = "" if error_verdict(choice, rival) == "better" else " (no clear gap)"
@@ -99,7 +100,7 @@ def advice(ranking: Ranking) -> str:
     network = next((entrant for entrant in ranking.rivals if entrant.neural), None)
     other = next((entrant for entrant in ranking.rivals if not entrant.neural), None)
     named = [choice, rival]
-    if network and other:
+    if network and other and not ranking.lacks_a_network:
         network, other = (choice, other) if choice.neural else (network, choice)
         named += [network, other]
         text += _worth(network, other, choice, rival)

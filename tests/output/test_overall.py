@@ -97,6 +97,16 @@ def test_noise_does_not_get_a_quick_and_far_worse_model_advised():
     assert ranking(results_of(run)).choice.model == "a"
 
 
+def test_nothing_is_said_of_networks_while_one_is_not_ranked():
+    entries = [(case(dataset=d), {"rmse": 200.0}) for d in "xy"] + [
+        (case(model="own", dataset="x"), {})
+    ]
+    run = simulate(entries + [(estimator("a", d), {}) for d in "xy"])
+    advice = comparison(run).data["advice"]
+    assert "of the models with a result on each, use a" in advice
+    assert "a network" not in advice
+
+
 def test_one_seed_gives_no_advice():
     assert "one seed cannot show" in text(tables({"a": (1, 1), "b": (9, 9)}, seeds=1))
 
