@@ -100,18 +100,18 @@ class Training:
         if getattr(regressor, "takes_validation", False):
             self._n_train = self._request.n_train
             held_out = slice(self._n_train, most_rows and self._n_train + most_rows)
-            keywords["validation"] = rows_of(self._x, held_out), rows_of(self._y, held_out)
+            # Copies, since the user's code may change them, and they are predicted afterwards.
+            keywords["validation"] = tuple(rows_of(a, held_out).copy() for a in (self._x, self._y))
         rows = slice(min(self._n_train, most_rows or self._n_train))
         x, y = rows_of(self._x, rows), rows_of(self._y, rows)
         if most_rows:  # the user's code may change them in place, and the trial needs them next
             x, y = x.copy(), y.copy()
-            keywords = {name: (a.copy(), b.copy()) for name, (a, b) in keywords.items()}
         return partial(regressor.fit, x, y, **keywords)
 
     def set_up(self, adapter: Adapter) -> Built:
         """Build a regressor and train one epoch, which traces and compiles."""
 
-        def stop(loss: float | None = None, validation_rmse: float | None = None) -> None:
+        def stop(loss: float | None = None, *, validation_rmse: float | None = None) -> None:
             raise _Stop
 
         setup = self._new_clock()
@@ -179,7 +179,7 @@ class Training:
             regressor.synchronize()
             training.stop()
 
-        def on_epoch(loss: float | None = None, validation_rmse: float | None = None) -> None:
+        def on_epoch(loss: float | None = None, *, validation_rmse: float | None = None) -> None:
             if validation_rmse is not None:
                 self._validation.note_rmse(validation_rmse)
             if brief_rounds and loss is None and (lap_s := clock.now_s() - resumed) < _LAP_S:
@@ -220,6 +220,7 @@ class Training:
             "train_queued_s": 0.0 if request.shares_core else training.queued_s,
         }
         errors = self._validation.errors
+        is_curve = len(errors) == len(ends_s) and all(map(math.isfinite, errors))
         trained = Trained(
             metrics=self._metrics,
             n_train=self._n_train,
@@ -228,7 +229,7 @@ class Training:
             epoch_s=tuple(end - start for start, end in pairwise([0.0, *ends_s])),
             losses=tuple(self._losses),
             validation_losses=tuple(self._validation.losses),
-            validation_errors=tuple(errors) if all(map(math.isfinite, errors)) else (),
+            validation_errors=tuple(errors) if is_curve else (),
             profile=profiler.seconds_by_function() if profiler else {},
         )
         if not whole:

@@ -24,7 +24,7 @@ class Validation:
 
     def note_rmse(self, rmse: float) -> None:
         """For a model that validates itself."""
-        self.errors.append(rmse / self._deviation)
+        self.errors.append(float(rmse) / self._deviation)
 
     def note(self, model: LoopModel, predicted: Array) -> None:
         size = np.abs(predicted - self._y)

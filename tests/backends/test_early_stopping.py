@@ -81,6 +81,8 @@ def test_validation_rows_that_are_all_alike_give_no_relative_error():
 class Validating:
     def fit(self, X, y, X_val=None, y_val=None):
         self.told = 0 if y_val is None else y_val.sum()
+        if y_val is not None:
+            y_val *= 2
 
     def predict(self, X):
         return np.full(len(X), self.told)
@@ -90,7 +92,11 @@ class Validating:
 def test_an_estimator_whose_fit_names_the_validation_rows_gets_them(monkeypatch, n_train):
     monkeypatch.setattr("backends.code.load", lambda code: Validating)
     (trained,) = trainings(Estimator(code="a.b"), SklearnRegressor, n_train=n_train)
-    assert (trained.n_train, trained.predicted[0]) == (n_train, X[n_train:, 0].sum())
+    told, y = X[n_train:, 0].sum(), X[n_train:, 0]
+    assert (trained.n_train, trained.predicted[0]) == (n_train, told)
+    if len(y):  # against the targets as they were before it changed them
+        error = np.sqrt(np.mean((y - told) ** 2)) / y.std()
+        assert trained.metrics["validation_error"] == pytest.approx(error)
 
 
 @pytest.mark.parametrize(
