@@ -59,8 +59,11 @@ def test_help_and_list_import_nothing_heavy(command, tmp_path):
 
 
 def test_a_run_is_shown_and_listed_by_its_name(cli):
-    arguments = ("--dataset", "friedman:300", "--backend", "sklearn", "--model", "all")
-    ran = cli("run", *arguments, "--repeats", 2, "--name", "mine", "--format", "json")
+    arguments = ("--dataset", "friedman:300", "--backend", "sklearn", "--format", "json")
+    every = cli("run", *arguments, "--model", "all", "--dry-run").rows
+    assert {"boosting", "xgboost"} < {row["model"] for row in every}
+    models = ("--model", "linear,mean,boosting")
+    ran = cli("run", *arguments, *models, "--repeats", 2, "--name", "mine")
     assert ran.status == 0
     assert [row["model"] for row in ran.rows] == ["linear", "mean", "boosting"]
     assert all(set(FIELDS.split()) <= row.keys() and row["n_train"] == 240 for row in ran.rows)

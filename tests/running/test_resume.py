@@ -91,7 +91,7 @@ def test_resuming_retries_failures_and_refuses_changes(tmp_path, cli):
     assert cli("run", *study, "--name", "first").status == 1
 
     refused = cli("run", *study, "--epochs", 3, "--resume", "first")
-    assert (refused.status, "epochs was 50 and is now 3" in refused.err) == (2, True)
+    assert (refused.status, "epochs was 2000 and is now 3" in refused.err) == (2, True)
     table.write_text(rows + "1.5,2.25\n")
     refused = cli("run", "--resume", "first")
     assert (refused.status, "the data of t" in refused.err) == (2, True)
