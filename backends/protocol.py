@@ -40,6 +40,8 @@ class Regressor(Protocol):
 
     - `peak_gpu_mb()` gives the most GPU memory in use, or None.
     - `n_parameters()` counts the parameters of a model that is not a `Network`, or gives None.
+    - `prediction_calls(x)` gives, by name, functions that predict those rows: the usual call
+      first, and the native one last. Without it `predict` is timed.
     - `is_cpu_build()`, a static method, says that the installed framework has no GPU support.
     - `takes_validation = True`, for a model that trains itself, has `fit` called with
       `validation=(x, y)`. Otherwise it is given those rows to train on.

@@ -11,6 +11,7 @@ import numpy as np
 from backends.adapters import _keras_model
 from backends.adapters._own import refusals, require_fresh, summary
 from backends.code import CodeError, explain, load
+from backends.inference import Calls
 from backends.loops import keras_stock
 from backends.models import Network
 from backends.protocol import Array, OnEpoch, Orders, Task, Unsupported
@@ -117,6 +118,11 @@ class KerasAdapter(abc.ABC):
 
     def predict(self, x: Array) -> Array:
         return np.asarray(self._forward(x)).reshape(-1)
+
+    def prediction_calls(self, x: Array) -> Calls:
+        usual: Calls = {"model(x)": lambda: self._eager_forward(x)}
+        traced = self._forward != self._eager_forward
+        return usual | {"traced function": lambda: self.predict(x)} if traced else usual
 
     def n_parameters(self) -> int:
         return int(self._model.count_params())

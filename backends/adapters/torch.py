@@ -23,6 +23,7 @@ from backends.adapters._own import built, check_output, refusals, require_fresh
 from backends.adapters._torch import TorchDevice
 from backends.code import CodeError, load
 from backends.dense.torch import TorchDenseLoop
+from backends.inference import Calls
 from backends.loops.torch_stock import loader_epochs
 from backends.loops.torch_tuned import Loss, ResidentLoop
 from backends.models import BETA_1, BETA_2, LoopModel, Network
@@ -88,6 +89,9 @@ class TorchRegressor(TorchDevice):
         with torch.inference_mode() if self._dense else torch.no_grad():
             predicted: Array = self._model(rows.to(self._device)).cpu().numpy()
         return predicted.reshape(-1)
+
+    def prediction_calls(self, x: Array) -> Calls:
+        return {"model(x)": lambda: self.predict(x)}
 
     def device(self) -> str:
         return "gpu" if next(self._model.parameters()).is_cuda else "cpu"

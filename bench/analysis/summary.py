@@ -197,8 +197,8 @@ def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
         figures |= {"train_s_q1": quartiles[0], "train_s_q3": quartiles[2]}
     first, sizes = scored[0], ("n_train", "n_validation", "n_test", "n_features")
     figures["parameters"] = int(first.metrics.get("parameters", 0)) or None
-    if calls := getattr(first, "calls", ()):
-        figures["predict_usual_call"], figures["predict_call"] = calls
+    if first.calls:
+        figures["predict_usual_call"], figures["predict_call"] = first.calls
     return figures | {name: getattr(first, name) for name in sizes}
 
 

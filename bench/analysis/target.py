@@ -18,8 +18,8 @@ def progress(trial: Trial) -> list[tuple[float, float]]:
     """Seconds of training and the validation error by then. Some models tell only their last."""
     if (last := trial.metrics.get("validation_error")) is None:
         return []
-    errors = getattr(trial, "validation_errors", ())
-    return [*zip(accumulate(trial.epoch_s), errors, strict=False), (trial.metrics["train_s"], last)]
+    by_epoch = zip(accumulate(trial.epoch_s), trial.validation_errors, strict=False)
+    return [*by_epoch, (trial.metrics["train_s"], last)]
 
 
 def targets(run: StoredRun) -> Targets:

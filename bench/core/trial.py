@@ -21,7 +21,9 @@ class Trial(Struct, frozen=True, kw_only=True, tag="trial", omit_defaults=True):
     n_features: int = 0
     metrics: dict[str, float] = {}  # by name; what was not measured is absent
     wild_row: str | None = None  # names a test row that makes most of the error
+    calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
     # By epoch. These stay last, so that a reader of many runs can cut them off unparsed.
     epoch_s: tuple[float, ...] = ()
     losses: tuple[float, ...] = ()  # in the scaled target's units
     validation_losses: tuple[float, ...] = ()
+    validation_errors: tuple[float, ...] = ()  # RMSE over the target's deviation

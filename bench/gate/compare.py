@@ -58,6 +58,9 @@ def _estimate(
     ]
     if metric.unit == "MB" and not obstacles and _companions(new) - _companions(base):
         obstacles.append("further cases now share its process")
+    batches = {side.result.timed[0].metrics.get("predict_rows") for side in (base, new)}
+    if metric.rate_of == "predict_s" and len(batches) > 1:
+        obstacles.append("predictions are now timed on another number of rows")
     busy = metric.unit != "MB" and (_was_busy(base) or _was_busy(new))
     drift = metric.drift + _BUSY_DRIFT * busy
     interval = between_runs([_costs(new, metric)], [_costs(base, metric)], drift, confidence)

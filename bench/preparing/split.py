@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backends.frames import Frame
+from backends.frames import Frame, FrameColumn
 from bench.core.scaling import Scaling
 from bench.preparing.frames import frame_rows
 from bench.preparing.outliers import clip_wild
@@ -76,6 +76,37 @@ def as_frames(table: Table, seed: int) -> Split:
         x_test=frame_rows(table.frame, test),
         y_test=table.target.values[test],
         test_rows=test,
+    )
+
+
+def as_features(table: Table, seed: int) -> Split:
+    """The features of `prepare` for trees: unscaled, with categories whole and gaps left open."""
+    train, validation, test = table.holdout.rows(seed)
+    order, n_fitted = np.concatenate([train, validation, test]), len(train) + len(validation)
+    columns: list[FrameColumn] = []
+
+    def add(values: Floats | Rows, levels: tuple[int, ...] | None = None) -> None:
+        name = f"x{len(columns)}"  # XGBoost and LightGBM refuse many characters in a name
+        columns.append(FrameColumn(name=name, values=values, levels=levels, categorical=True))
+
+    for feature in table.features:
+        column = feature.column
+        if column.kind == "category":
+            levels, places = np.unique(column.values[order], return_inverse=True)
+            add(places, tuple(range(len(levels))))
+        else:
+            for values in feature.inputs(order, len(train)):
+                add(np.where(column.absent[order], np.nan, values))
+    frame, log = Frame(tuple(columns)), table.dataset.log_target
+    y = table.target.values[order[:n_fitted]]
+    return Split(
+        x_fit=frame_rows(frame, np.arange(n_fitted)),
+        y_fit=y if log is None else np.log(log + y),
+        n_train=len(train),
+        x_test=frame_rows(frame, np.arange(n_fitted, len(order))),
+        y_test=table.target.values[test],
+        test_rows=test,
+        log=log,
     )
 
 

@@ -154,6 +154,8 @@ def measure(
         epoch_s=_rounded(reply.epoch_s, 5),
         losses=_rounded(reply.losses, 5),
         validation_losses=_rounded(reply.validation_losses, 5),
+        validation_errors=_rounded(reply.validation_errors, 5),
+        calls=reply.calls,
     )
     versions = versions_of(executor, case, reply.loaded)
     found = Measurement(trial, versions, reply.loaded, profile=reply.profile)

@@ -11,7 +11,7 @@ import msgspec
 from backends.models import Network
 from bench.core.case import Case
 from bench.core.records import Machine, Versions
-from bench.preparing.split import as_frames, prepare
+from bench.preparing.split import as_features, as_frames, prepare
 from bench.preparing.table import Table, load
 from bench.running.executor import Deployment, Job
 from bench.study.backend import Backend
@@ -50,8 +50,9 @@ class Plan:
 
     def job(self, index: int, seed: int) -> Job:
         case = self.cases[index]
-        table, as_read = self.tables[case.checksum], case.definition.input == "frame"
-        split = as_frames(table, seed) if as_read else prepare(table, case.scaling, seed)
+        table = self.tables[case.checksum]
+        framed = {"frame": as_frames, "features": as_features}.get(case.definition.input)
+        split = framed(table, seed) if framed else prepare(table, case.scaling, seed)
         return Job(index, case, seed, split)
 
     def jobs(self, block: Block) -> list[Job]:
@@ -76,14 +77,16 @@ class Plan:
         """A rough guess at a trial's seconds, for the progress bar and for ordering jobs."""
         table, model = self.tables[case.checksum], case.definition
         if not (case.epochs and case.batch_size):
-            return 0.02 + 2e-8 * table.n_rows * table.n_features
+            iterates = model.early_stopping or model.neural
+            return (0.02 + 2e-8 * table.n_rows * table.n_features) * (100 if iterates else 1)
         size = (
             model.parameters(table.n_features) if isinstance(model, Network) else _USUAL_PARAMETERS
         )
         steps, operations = math.ceil(table.n_rows / case.batch_size), 6 * table.n_rows * size
         step_s = 1e-3 if case.loop == "stock" else 1e-4
         speed = 4e10 * case.threads if case.device == "cpu" else 5e12
-        return 0.05 + case.epochs * (steps * step_s + operations / speed)
+        epochs = min(case.epochs, 3 * (model.early_stopping or case.epochs))
+        return 0.05 + epochs * (steps * step_s + operations / speed)
 
 
 def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:

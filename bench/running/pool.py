@@ -38,7 +38,7 @@ class WorkerPool:
         case = cases[0]
         needs = [
             *case.definition.requirements,
-            *["pandas"] * any(other.definition.input == "frame" for other in cases),
+            *["pandas"] * any(other.definition.input != "arrays" for other in cases),
             *["cloudpickle"] * (case.own_code in self.deployment.objects),
         ]
         backend = replace(self.deployment.backends[case.backend], added=tuple(needs))

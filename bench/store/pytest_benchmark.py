@@ -117,7 +117,8 @@ def to_json(run: StoredRun) -> bytes:
     benchmarks, unfinished, by_case = [], [], grouped(run.trials, lambda trial: trial.case)
     for index, (case, label) in enumerate(zip(header.cases, labels(header.cases), strict=True)):
         trials = [
-            replace(t, epoch_s=(), losses=(), validation_losses=()) for t in by_case.get(index, ())
+            replace(t, epoch_s=(), losses=(), validation_losses=(), validation_errors=())
+            for t in by_case.get(index, ())
         ]
         original = _Original(case, header.jobs, tuple(trials))
         times = [trial.metrics["train_s"] for trial in trials if trial.status == "ok"]
