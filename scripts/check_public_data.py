@@ -126,9 +126,9 @@ def uci(folder: Path, backend: str, scratch: Path, args: argparse.Namespace) -> 
         )
         reached = [f"{e.mean():.3f} ± {e.std(ddof=1) / len(e) ** 0.5:.3f}" for e in errors]
         best = min(map(np.mean, errors)) / published
-        ok = abs(linear.mean() - least_squares) < 5e-4 and best <= 1.05
+        ok = abs(linear.mean() - least_squares) < 5e-4 and best <= 1
         rows.append([name, least_squares, linear.mean(), published, *reached, best, ok])
-    print("Mean test RMSE ± its standard error. The best has to be within 5% of the published.")
+    print("Mean test RMSE ± its standard error. The best has to meet the published figure.")
     headers = ["UCI", "least squares", "linear", "published", *models, "best ÷ published"]
     return report(headers, rows, ".3f")
 
