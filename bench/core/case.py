@@ -38,6 +38,7 @@ class Coordinates:
     backend: str = _axis(selects=True, **_PLACEMENT)
     loop: str = _axis("{} loop", selects=True, **_PLACEMENT)
     device: str = _axis(selects=True, **_PLACEMENT)
+    precision: str = _axis(per_worker=True)
     threads: int = _axis("{} threads", swept=True, **_PLACEMENT)
     batch_size: int | None = _axis("batch {}", "batch size", swept=True)
     epochs: int | None = _axis("{} epochs")
@@ -59,6 +60,7 @@ class Case(Struct, frozen=True, kw_only=True):
     backend: str = ""  # as named, less any folder: "torch", "jax==0.5.0", "mine.py:Mine"
     loop: str = "stock"  # which, for a model that trains itself, means its own
     device: str = "cpu"  # or "cuda:N"
+    precision: str = "float32"
     threads: int = 1
     definition: Model
     scaling: Scaling = Scaling()

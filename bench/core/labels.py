@@ -20,7 +20,8 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def settings(case: Case) -> dict[str, Value]:
     """The axes that apply to a case. A model that trains itself has no loop to choose."""
-    values = case.coordinates | ({} if case.definition.has_loops else {"loop": None})
+    ours = {} if case.definition.has_loops else {"loop": None, "precision": None}
+    values = case.coordinates | ours
     return {name: value for name, value in values.items() if value is not None}
 
 

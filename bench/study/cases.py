@@ -92,6 +92,7 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
         "backend": [backend.label],
         "loop": [loop for loop in loops if loop in can.loops] if model.has_loops else ["stock"],
         "device": dict.fromkeys(devices),
+        "precision": run.precision if model.has_loops else ["float32"],
     }
     for placement in product(*values.values()):
         placed = dict(zip(values, placement, strict=True))

@@ -28,6 +28,9 @@ class Settings:
         "stock, tuned or compiled; default: tuned, and all three for --keras and --torch"
     )
     device: tuple[str, ...] = _flag("cpu (default), gpu, cuda:N or auto", ("cpu",))
+    precision: tuple[Literal["float32", "tf32", "bf16"], ...] = _flag(
+        "float32 (default), tf32 or bf16", ("float32",)
+    )
     threads: tuple[int, ...] = _flag("default: 1", (1,), int)
     batch_size: tuple[int, ...] = _flag("replaces each network's", item=int)
     width: tuple[int, ...] = _flag("replaces the width of every hidden layer", item=int)
@@ -42,7 +45,7 @@ class Settings:
         for name, value in vars(self).items():
             if isinstance(value, tuple):  # a name given twice is still one case
                 object.__setattr__(self, name, tuple(dict.fromkeys(value)))
-            if name in ("device", "threads") and not value:
+            if name in ("device", "precision", "threads") and not value:
                 raise ValueError(f"{name} needs a value")
             for number in value if isinstance(value, tuple) else [value]:
                 if name in _LARGEST and number is not None and not 1 <= number <= _LARGEST[name]:
