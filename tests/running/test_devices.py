@@ -1,19 +1,19 @@
+import contextlib
+import io
+import json
 import os
 
 import pytest
 from support.processes import SMALL, faulty
 
+from bench.cli.main import main
+from bench.study import cases
+
 
 @pytest.fixture
-def listed_gpus(tmp_path):
-    """An environment in which `nvidia-smi` lists two GPUs that no framework can reach."""
-    (tool := tmp_path / "nvidia-smi").write_text(
-        "#!/bin/sh\necho 'GPU-aa, One'; echo 'GPU-bb, Two'"
-    )
-    tool.chmod(0o755)
-    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    environment.pop("CUDA_VISIBLE_DEVICES", None)
-    return environment
+def listed_gpus(nvidia_smi):
+    nvidia_smi("One", "Two")
+    return dict(os.environ)
 
 
 def test_an_absent_gpu_is_refused_before_anything_is_installed(cli, tmp_path):
@@ -45,3 +45,22 @@ def test_a_gpu_case_never_runs_on_the_cpu(cli, listed_gpus):
     assert on_gpu["status"] != "ok"
     assert "cannot use the GPU" in on_gpu["reason"]
     assert "on the cpu" in on_gpu["reason"]
+
+
+@pytest.mark.parametrize("command", ["run", "verify"])
+def test_a_gpu_command_that_trained_no_network_exits_1(command, nvidia_smi, tmp_path, monkeypatch):
+    """Even though a default backend is excused for being unavailable, and the baseline is fine."""
+    (tmp_path / "none.py").write_text(
+        "from backends.protocol import Unsupported\n"
+        "def NoKernels(task): raise Unsupported('no kernels for this GPU')\n"
+    )
+    nvidia_smi("One")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cases, "DEFAULT_BACKENDS", ("none.py:NoKernels", "sklearn"))
+    small = ["--dataset", "horsepower", "--repeats", "1"] if command == "run" else []
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        status = main(
+            [command, *small, "--model", "wide,linear", "--device", "gpu", "--format=json"]
+        )
+    assert {row["status"] for row in json.loads(out.getvalue())["rows"]} == {"ok", "unavailable"}
+    assert status == 1

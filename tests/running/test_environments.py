@@ -1,26 +1,28 @@
 """Environments are really built, by uv, from wheels that the tests write."""
 
+import contextlib
+import http.server
 import os
+import shutil
+import socket
+import threading
 import zipfile
 
 import pytest
-from support.processes import FAULTY, SMALL, Family
+from support.processes import FAULTY, SMALL, Family, until
 
-from bench.core.errors import Unavailable
 from bench.running import environments
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
 
 
-def write_wheel(folder, name, version):
+def write_wheel(folder, name, version, tag="py3-none-any"):
     info = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+    with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as wheel:
         wheel.writestr(f"{name}.py", "")
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         wheel.writestr(f"{info}/METADATA", metadata)
-        wheel.writestr(
-            f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
-        )
+        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}")
         wheel.writestr(f"{info}/RECORD", "")
 
 
@@ -66,9 +68,115 @@ def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
     assert len(list(python.parents[2].glob("*/pyvenv.cfg"))) == 2  # one folder, and its link
 
 
-def test_a_release_that_does_not_exist_is_unavailable(adapter):
-    with pytest.raises(Unavailable, match=r"bench-test-widget==3\.0"):
-        environments.build(parse_backend(f"{adapter}==3.0"), "cpu", SILENT)
+def first_row(cli, backend, *arguments):
+    done = cli("run", *SMALL, "--repeats", 1, "--backend", backend, *arguments, "--format", "json")
+    return done.status, done.rows[0]["status"], done.rows[0]["reason"]
+
+
+def test_a_release_that_does_not_exist_fails(cli, adapter, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    *outcome, reason = first_row(cli, f"{adapter}==3.0")
+    assert outcome == [1, "failed"]
+    assert "bench-test-widget==3.0" in reason
+
+
+def test_a_release_for_other_platforms_is_unavailable(cli, adapter, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    write_wheel(tmp_path / "wheels", "bench_test_widget", "3.0", "py3-none-win_amd64")
+    assert first_row(cli, f"{adapter}==3.0")[:2] == (1, "unavailable")
+
+
+@contextlib.contextmanager
+def index(monkeypatch, answer):
+    """A package index on the loopback address, which `answer` speaks for."""
+    methods = {"do_GET": answer, "log_message": lambda *arguments: None}
+    handler = type("Handler", (http.server.BaseHTTPRequestHandler,), methods)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        use_index(monkeypatch, server.server_port)
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+def use_index(monkeypatch, port):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://me:hunter2@127.0.0.1:{port}/simple")
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+
+def test_an_index_that_refuses_is_a_failure(cli, adapter, monkeypatch):
+    with index(monkeypatch, lambda request: request.send_error(401)):
+        *outcome, reason = first_row(cli, adapter)
+    assert outcome == [1, "failed"]
+    assert "401" in reason
+    assert "hunter2" not in reason
+
+
+def test_no_network_is_a_failure(cli, adapter, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        use_index(monkeypatch, deaf.getsockname()[1])
+        *outcome, reason = first_row(cli, adapter)
+    assert outcome == [1, "failed"]
+    assert "connect" in reason.lower()
+
+
+def test_a_killed_command_leaves_no_uv_running(adapter, tmp_path, monkeypatch):
+    asked, over = threading.Event(), threading.Event()
+    monkeypatch.setenv("UV_HTTP_TIMEOUT", "600")
+    with index(monkeypatch, lambda request: (asked.set(), over.wait())):
+        family = Family()
+        try:
+            with family.start(tmp_path, "run", *SMALL, "--backend", adapter) as command:
+                until(asked.is_set)
+                running = {process.name() for process in family.alive()}
+                command.kill()
+            assert "uv" in running
+            until(lambda: not family.alive(), 20)
+        finally:
+            over.set()
+            family.kill()
+
+
+@pytest.fixture
+def installed(adapter, tmp_path, monkeypatch):
+    """The framework's module in this Python, and an adapter that measures any version of it."""
+    (site := tmp_path / "site").mkdir()
+    monkeypatch.setenv("PYTHONPATH", f"{site}:{os.environ.get('PYTHONPATH', '')}")
+    (path := tmp_path / "mine.py").write_text(
+        '# /// script\n# dependencies = ["bench-test-widget"]\n'
+        '# [tool.bench]\n# imports = ["bench_test_widget"]\n# ///\n'
+        f"import bench_test_widget as widget\n{FAULTY.read_text()}\n"
+        "class Placed(Steady):\n"
+        "    is_cpu_build = staticmethod(lambda: hasattr(widget, 'CPU_ONLY'))\n"
+        "    def device(self): return self.task.device\n"
+    )
+    return site / "bench_test_widget.py", f"{path}:Placed"
+
+
+def test_a_framework_that_does_not_import_fails_and_is_not_replaced(cli, installed):
+    module, backend = installed
+    environments.build(parse_backend(backend), "cpu", SILENT)  # a working one lies ready
+    module.write_text("raise ImportError('undefined symbol: frob')")
+    *outcome, reason = first_row(cli, backend)
+    assert outcome == [1, "failed"]
+    assert "undefined symbol: frob" in reason
+    doctor = cli("doctor", "--backend", backend, "--format", "json")
+    assert (doctor.status, doctor.rows[0]["status"]) == (1, "failed")
+    assert "undefined symbol: frob" in doctor.rows[0]["reason"]
+
+
+def test_a_cpu_build_is_replaced_only_for_a_gpu(cli, installed, nvidia_smi, tmp_path):
+    module, backend = installed
+    module.write_text("CPU_ONLY = True")
+    nvidia_smi("One")
+    assert first_row(cli, backend)[:2] == (0, "ok")
+    assert not (tmp_path / "cache" / "environments").exists()
+    done = cli("run", *SMALL, "--repeats", 1, "--backend", backend, "--device", "gpu")
+    assert done.status == 0
+    assert "bench-test-widget is a CPU build" in " ".join(done.out.split())
 
 
 def test_a_missing_python_excuses_only_a_default_backend(cli, tmp_path, monkeypatch):
@@ -84,9 +192,11 @@ def test_a_missing_python_excuses_only_a_default_backend(cli, tmp_path, monkeypa
     assert (done.status, done.rows[0]["status"]) == (1, "unavailable")
     assert "Install that Python" in done.rows[0]["reason"]
 
-    monkeypatch.setattr(cases, "DEFAULT_BACKENDS", (f"{path}:Old", "sklearn"))
-    run = bench.run(dataset="bike", model="own,mean", repeats=1, results=tmp_path)
-    assert [row.status for row in run.rows] == ["unavailable", "ok"]
+    shutil.copy(FAULTY, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cases, "DEFAULT_BACKENDS", ("old.py:Old", "faulty.py:Steady"))
+    run = bench.run(dataset="bike", model="own", epochs=1, repeats=1, results=tmp_path)
+    assert {row.status for row in run.rows} == {"unavailable", "ok"}
     assert run.ok
 
 
