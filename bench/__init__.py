@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bench._own_backends import claim
 from bench.core.errors import BenchError
+from bench.running.windows import refuse_windows
 
 if TYPE_CHECKING:
     from bench.api import Comparison, Run, ab, check, compare, load, run
@@ -17,6 +18,7 @@ def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that the command line starts without it."""
     if name not in __all__:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    refuse_windows()
     from bench import api
 
     return getattr(api, name)

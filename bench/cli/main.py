@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from bench.core.errors import BenchError, suggest
 from bench.output.console import tell
+from bench.running.windows import refuse_windows
 
 COMMANDS = {
     "run": "train every case, store the run and print the comparison",
@@ -74,6 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else argv
     try:
+        refuse_windows()
         return _execute(argv)
     except BenchError as error:
         tell(f"error: {error}")

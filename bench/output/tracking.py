@@ -30,6 +30,7 @@ def export(run: StoredRun, uri: str, experiment: str) -> Exported:
     # With its own default, a mistyped address takes four minutes to fail.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+    os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # two lines for each row
     try:
         from mlflow import MlflowClient
         from mlflow.exceptions import MlflowException

@@ -44,6 +44,8 @@ def _diagnosis(executor: Executor, case: Case) -> Diagnosis:
 
 def diagnose(backends: Mapping[str, Backend]) -> list[Diagnosis]:
     network, estimator = Network(hidden=()), Estimator(code="sklearn.dummy.DummyRegressor")
+    names = [gpu.name for gpu in gpus()]
+    cards = [f"cuda:{names.index(name)}" for name in dict.fromkeys(names)]  # one of each model
     cases = [
         Case(
             dataset="",
@@ -55,7 +57,7 @@ def diagnose(backends: Mapping[str, Backend]) -> list[Diagnosis]:
             definition=network if network.trained_by in backend.abilities.trains else estimator,
         )
         for label, backend in backends.items()
-        for device in ["cpu", *["cuda:0"] * bool(gpus() and "gpu" in backend.abilities.devices)]
+        for device in ["cpu", *(cards if "gpu" in backend.abilities.devices else ())]
     ]
     deployment = Deployment(backends=backends, machine=this_machine())
     with closing(WorkerPool(deployment, install=False)) as pool:

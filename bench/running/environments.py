@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +21,13 @@ from packaging.specifiers import SpecifierSet
 from backends.provenance import UNPUBLISHED
 from bench.core.errors import BenchError, Unavailable
 from bench.running.progress import Progress
-from bench.running.uv import uv
+from bench.running.uv import NoWheelForPython, requirements_file, torch_tag, uv
 from bench.study.backend import Backend
+from bench.study.builds import Choice, Target, choose, framework_of
+from bench.study.devices import Gpu
 from bench.study.requirements import is_option, name_of
 
+_OLDEST_MINOR = 10  # of the Python 3 that a worker accepts
 _DOWNLOAD = re.compile(r"Download(ing|ed) (\S+)(?: \(([\d.]+)([KMG])iB\))?")
 
 
@@ -67,9 +70,11 @@ def like_here(backend: Backend) -> Backend:
     if not (backend.abilities.imports and all(map(_importable, backend.abilities.imports))):
         return backend
     requirements = list(backend.requirements)
-    for place, name in enumerate(map(name_of, requirements)):
-        with suppress(importlib.metadata.PackageNotFoundError):
-            requirements[place] = f"{name}=={importlib.metadata.version(name).partition('+')[0]}"
+    for place, text in enumerate(requirements):
+        for name in (framework_of(text), name_of(text)):
+            with suppress(importlib.metadata.PackageNotFoundError):
+                version = importlib.metadata.version(name).partition("+")[0]
+                requirements[place] = f"{name_of(text)}=={version}"
     return replace(backend, requirements=tuple(requirements))
 
 
@@ -94,16 +99,32 @@ def as_it_was(backend: Backend, packages: Mapping[str, str]) -> Backend:
     )
 
 
-def _link(backend: Backend, device: str) -> Path:
-    python = sys.implementation.cache_tag if _suits(backend) else backend.requires_python
-    key = repr((sorted(backend.requirements_on(device)), python, platform.machine()))
+def choice_for(backend: Backend, gpu: Gpu | None) -> Choice:
+    """Raises `Unavailable` where no build can exist."""
+    needed = backend.requirements_on("gpu" if gpu else "cpu")
+    return choose(needed, Target(gpu, torch_tag=torch_tag(needed)))
+
+
+def _allowed(backend: Backend) -> SpecifierSet:
+    return SpecifierSet(f">=3.{_OLDEST_MINOR},{backend.requires_python}")
+
+
+def pythons_for(backend: Backend, minor: int = sys.version_info.minor) -> list[str]:
+    """The versions that its environment may have, from this Python's down to the oldest."""
+    versions = (f"3.{each}" for each in range(minor, _OLDEST_MINOR - 1, -1))
+    return [version for version in versions if f"{version}.99" in _allowed(backend)]
+
+
+def _link(backend: Backend, gpu: Gpu | None) -> Path:
+    python = sys.implementation.cache_tag if _suits(backend) else str(_allowed(backend))
+    key = repr((sorted(choice_for(backend, gpu).ways[-1]), python, platform.machine()))
     name = backend.package or "numpy"
     return cache_dir() / "environments" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
 
-def built(backend: Backend, device: str) -> Path | None:
+def built(backend: Backend, gpu: Gpu | None) -> Path | None:
     """The interpreter of a finished environment."""
-    python = _link(backend, device) / "bin" / "python"
+    python = _link(backend, gpu) / "bin" / "python"
     return python if python.exists() else None
 
 
@@ -129,54 +150,69 @@ class _Installation:
         self._progress.update(self._task, self._done, detail)
 
 
-def _install(backend: Backend, device: str, folder: Path, progress: Progress) -> None:
+def _fill(folder: Path, choice: Choice, on_line: Callable[[str], None]) -> None:
+    """Install the first way that works. The last one's error says why none did."""
+    # In a file, since any user of this machine can read a password on a command line.
+    listed = folder / "requirements.txt"
+    for way in choice.ways:
+        try:
+            # Without bytecode, every start of TensorFlow takes half as long again.
+            options = ["--compile-bytecode", *requirements_file(listed, way)]
+            uv("pip", "install", "--python", folder, *options, on_line=on_line)
+            return
+        except BenchError as error:
+            if way is choice.ways[-1] or "torch" not in str(error):  # they differ only in that
+                raise
+        finally:
+            listed.unlink(missing_ok=True)
+
+
+def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress) -> None:
     task = f"Installing {backend.label}"
     progress.update(task, 0, "once only")
-    try:
-        uv(
-            "venv",
-            "--python",
-            sys.executable if _suits(backend) else backend.requires_python,
-            folder,
-        )
-    except BenchError as error:
-        if _suits(backend):
-            raise
-        raise Unavailable(
-            f"it needs Python {backend.requires_python}, which uv can neither find nor download. "
-            "Install that Python and put it on PATH."
-        ) from error
-    # In a file, since any user of this machine can read a password on a command line.
-    (listed := folder / "requirements.txt").write_text(
-        "\n".join(["numpy", *backend.requirements_on(device)])
+    allowed, older = _allowed(backend), pythons_for(backend, sys.version_info.minor - 1)
+    pythons = [*[sys.executable] * _suits(backend), *(str(allowed & f"=={v}.*") for v in older)]
+    needs, cause = f"Python {backend.requires_python}", ""
+    for python in (pythons := pythons or [str(allowed)]):
+        try:
+            uv("venv", "--clear", "--python", python, folder)
+        except BenchError:
+            if python == sys.executable:
+                raise
+            continue
+        try:
+            _fill(folder, choice, _Installation(task, progress))
+        except NoWheelForPython as error:
+            if python == pythons[-1]:
+                raise
+            needs, cause = "an older Python", f" {error}"
+        else:
+            progress.update(task, 1)
+            return
+    raise Unavailable(
+        f"it needs {needs}, which uv can neither find nor download. "
+        f"Install that Python and put it on PATH.{cause}"
     )
-    # Without bytecode, every start of TensorFlow takes half as long again.
-    arguments = ("pip", "install", "--compile-bytecode", "--python", str(folder), "-r", str(listed))
-    try:
-        uv(*arguments, on_line=_Installation(task, progress))
-    finally:
-        listed.unlink()
-    progress.update(task, 1)
 
 
-def build(backend: Backend, device: str, progress: Progress) -> Path:
+def build(backend: Backend, gpu: Gpu | None, progress: Progress) -> Path:
     """The interpreter of the backend's own environment, which is built on first use.
 
     It is built in a folder of its own and linked to last, so a half-built one is never used.
     """
-    if python := built(backend, device):
+    if python := built(backend, gpu):
         return python
     from filelock import FileLock
 
-    link = _link(backend, device)
+    link = _link(backend, gpu)
     try:
         link.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{link}.lock"):
-            if not built(backend, device):
+            if not built(backend, gpu):
                 for leftover in link.parent.glob(f"{link.name}-*"):
                     shutil.rmtree(leftover, ignore_errors=True)
                 folder = Path(tempfile.mkdtemp(prefix=f"{link.name}-", dir=link.parent))
-                _install(backend, device, folder, progress)
+                _install(backend, choice_for(backend, gpu), folder, progress)
                 link.unlink(missing_ok=True)
                 link.symlink_to(folder.name)
     except OSError as error:

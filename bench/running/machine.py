@@ -10,16 +10,25 @@ from pathlib import Path
 from bench.core.records import Machine
 from bench.study.devices import gpus
 
+_CPUINFO = Path("/proc/cpuinfo")
+
 
 def _cpu_model() -> str:
     if sys.platform == "darwin":
         return subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True)
-    text = Path("/proc/cpuinfo").read_text()
+    text = _CPUINFO.read_text()
     facts = dict(re.findall(r"^(model name|cpu family|model|CPU part)\s*: (.*)$", text, re.M))
     name: str = facts.get("model name") or f"{platform.machine()} {facts.get('CPU part', '')}"
     if "model" in facts and not re.search(r"\d", name):  # a virtual machine's plain "AMD EPYC"
         name += f" (family {facts.get('cpu family')}, model {facts['model']})"
     return name
+
+
+def cpu_has_bf16() -> bool:
+    if sys.platform == "darwin":
+        command = ["sysctl", "-in", "hw.optional.arm.FEAT_BF16"]
+        return subprocess.check_output(command, text=True).strip() == "1"
+    return bool(re.search(r"\b(avx512_|amx_)?bf16\b", _CPUINFO.read_text()))
 
 
 def usable_cores() -> list[int]:

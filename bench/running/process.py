@@ -55,13 +55,22 @@ class Launch:
     cores: tuple[int, ...] = ()  # empty for any
 
 
-def _environment(launch: Launch, scratch: str) -> dict[str, str]:
+def _environment(python: Path, launch: Launch, scratch: str) -> dict[str, str]:
     environment = dict(os.environ)
     environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's nanny sets it, and it slows training
+    # At 0, NVIDIA's libraries use no TF32, whatever a framework asks of them.
+    environment["NVIDIA_TF32_OVERRIDE"] = "0"
+    if launch.axes["precision"] == "tf32":
+        del environment["NVIDIA_TF32_OVERRIDE"]
+    if launch.gpu and python not in (launch.backend.python, Path(sys.executable)):
+        # MXNet does not look for CUDA's wheels, and the others would prefer the system's CUDA.
+        folders = sorted(python.parents[1].glob("lib/*/site-packages/nvidia/*/lib"))
+        paths = [*map(str, folders), environment.get("LD_LIBRARY_PATH")]
+        environment["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
     return (
         environment
         | dict.fromkeys(THREAD_VARIABLES, str(launch.start_up.threads))
-        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "NVIDIA_TF32_OVERRIDE": "0", "TMPDIR": scratch}
+        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "TMPDIR": scratch}
         | {f"BENCH_{name.upper()}": value for name, value in launch.axes.items()}
     )
 
@@ -81,7 +90,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=_environment(launch, self._scratch),
+            env=_environment(python, launch, self._scratch),
             start_new_session=True,  # out of Ctrl-C's reach, and one group with its own children
         )
 

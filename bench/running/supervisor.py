@@ -9,8 +9,10 @@ from backends.messages import Failure, Ready, Train, Trained
 from bench.core.errors import BenchError, Unavailable
 from bench.running import environments
 from bench.running.executor import OnPause, Started
+from bench.running.precision import require_precision
 from bench.running.process import Launch, WorkerProcess
 from bench.running.progress import Progress
+from bench.study.devices import gpus
 
 NOT_INSTALLED = "its first run will install"
 
@@ -26,6 +28,7 @@ class Supervisor:
     ) -> None:
         self._launch, self._progress, self._install = launch, progress, install
         self._timeout_s = timeout_s
+        self._gpu = next((gpu for gpu in gpus() if gpu.uuid == launch.gpu), None)
         self.started = Started(_ENDED)
         self._process: WorkerProcess | None = None
         self._killed = False
@@ -43,16 +46,20 @@ class Supervisor:
         return process.start_up(self._timeout_s and self._timeout_s + _START_UP_S)
 
     def _in_own_environment(self, why: str) -> Started:
-        backend, device = environments.like_here(self._launch.backend), self._launch.start_up.device
-        if not self._install and not environments.built(backend, device):
-            needs = ", ".join(backend.requirements_on(device)) or "numpy"
-            return Started(Failure("unavailable", f"{NOT_INSTALLED} {needs}"))
-        python = environments.build(backend, device, self._progress)
+        backend, gpu = environments.like_here(self._launch.backend), self._gpu
+        choice = environments.choice_for(backend, gpu)
+        if not self._install and not environments.built(backend, gpu):
+            needs = ", ".join(choice.builds or choice.ways[-1]) or "numpy"
+            size = f" (about {choice.gb:.2g} GB to download)" if choice.gb else ""
+            return Started(Failure("unavailable", f"{NOT_INSTALLED} {needs}{size}"))
+        python = environments.build(backend, gpu, self._progress)
+        why += "".join(f"; {build}" for build in choice.builds if gpu)
         return Started(self._spawn(python), python, why)
 
     def _first_start(self) -> Started:
         """A framework that is here and does not work is a failure. No other stands in for it."""
         backend = self._launch.backend
+        require_precision(self._launch.axes["precision"], backend, self._gpu)
         if backend.python:
             return Started(self._spawn(backend.python), backend.python)
         if lacking := environments.lacking(backend):

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from bench.core.errors import BenchError, Unavailable
@@ -18,12 +18,36 @@ _FROM_PIP = {
 }
 # The release exists, but not for this platform. A package that was not found may be a 401.
 _NO_WHEEL = re.compile(r"no wheels with a matching|source distribution or wheel for the current")
+_OTHER_PYTHON = re.compile(r"no wheels with a matching Python|does not satisfy Python")
+_TORCH_INDEX = re.compile(r"/(cu\d{2,3})(?:/|\s|,|$)")
+_SOURCES = (*_FROM_PIP, *_FROM_PIP.values(), "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+_AS_PIP = "--index-strategy=unsafe-best-match"  # uv alone stops at the first index with the name
 # Its input closes however this process ends, even by `kill -9`, and then it ends uv.
 _WATCHED = """
 import os, subprocess, sys, threading
 threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, 9)), daemon=True).start()
 os._exit(subprocess.call(sys.argv[1:], stdin=subprocess.DEVNULL) and 1)
 """
+
+
+class NoWheelForPython(Unavailable):
+    """The release exists, but for other versions of Python."""
+
+
+def torch_tag(lines: Iterable[str]) -> str:
+    """The build of PyTorch that the user's settings name, as an index that ends in /cu126 does."""
+    options = (line for line in lines if line.startswith("--"))
+    found = _TORCH_INDEX.search(" ".join([*options, *(os.environ.get(n, "") for n in _SOURCES)]))
+    return os.environ.get("UV_TORCH_BACKEND") or (found[1] if found else "")
+
+
+def requirements_file(path: Path, lines: Sequence[str]) -> list[str]:
+    """Writes them, and returns the arguments with which `uv pip` reads them as pip would."""
+    flags = [line for line in lines if line.startswith("--torch-backend")]
+    path.write_text("\n".join(["numpy", *(line for line in lines if line not in flags)]))
+    extra = os.environ.get("PIP_EXTRA_INDEX_URL") or any("--extra-index" in line for line in lines)
+    as_pip = [_AS_PIP] if extra and "UV_INDEX_STRATEGY" not in os.environ else []
+    return [*flags[:1], *as_pip, "--requirements", str(path)]
 
 
 def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: None) -> str:
@@ -56,5 +80,7 @@ def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: Non
     if process.returncode:
         told = re.sub(r"^.*?(?=error:|×)", "", " ".join("".join(lines).split()), count=1)
         told = re.sub(r"error: |[×├╰│─▶]+ ?", "", told)
+        if _OTHER_PYTHON.search(told):
+            raise NoWheelForPython(f"uv: {told}")
         raise (Unavailable if _NO_WHEEL.search(told) else BenchError)(f"uv: {told}")
     return "".join(lines)

@@ -11,19 +11,32 @@ from bench.stats.verdict import verdict
 _CONFIDENCE = 0.95
 
 
+def _best_edges(values: NDArray[np.float64], penalty: float) -> list[int]:
+    """The stretches of two or more values with the least squared error, at `penalty` for each."""
+    sums = np.concatenate([[0], np.cumsum(values - values.mean())])
+    cost, start = np.full(len(sums), np.inf), np.zeros(len(sums), int)
+    cost[0] = 0
+    for end in range(2, len(sums)):
+        # The sum of the squared values is the same however they are cut, and is left out.
+        costs = cost[: end - 1] - (sums[end] - sums[: end - 1]) ** 2 / np.arange(end, 1, -1)
+        start[end], cost[end] = costs.argmin(), costs.min() + penalty
+    edges = [len(values)]
+    while edges[0]:
+        edges.insert(0, int(start[edges[0]]))
+    return edges
+
+
 def steps(values: NDArray[np.float64], fraction: float, amount: float, drift: float) -> list[int]:
-    """ruptures proposes change points, and those that the verdict rule upholds are kept."""
+    """Least squares proposes change points, and those that the verdict rule upholds are kept."""
     if len(values) < 4 or values.max() < values.min() * (1 + fraction):
         return []
-    from ruptures import KernelCPD  # most of a second to import
-
     logs = np.log(values)
     # The median gap between neighbours is 0.95 standard deviations, whatever steps there are.
     noise = max(float(np.median(np.abs(np.diff(logs)))) / 0.95, fraction / 5)
     smooth = logs.copy()  # a lone slow run is the machine's doing
     smooth[1:-1] = np.median([logs[:-2], logs[1:-1], logs[2:]], axis=0)
     penalty = 5 * noise**2 * math.log(len(values))
-    edges = [0, *map(int, KernelCPD("linear", min_size=2).fit_predict(smooth, pen=penalty))]
+    edges = _best_edges(smooth, penalty)
 
     def strength(at: int) -> tuple[bool, float]:
         """Whether the step at an edge holds, and its size."""

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from packaging.version import InvalidVersion, Version
 from bench.core.errors import BenchError, suggest
 from bench.core.shipped import BACKENDS, PYPROJECT
 from bench.core.tree import Tree
+from bench.study.builds import Framework, companions, framework_of, frameworks
 from bench.study.decode import decode
 from bench.study.requirements import is_option, name_of
 
@@ -36,6 +37,7 @@ class Abilities:
     )
     loops: tuple[Literal["stock", "tuned", "compiled"], ...] = ("tuned",)
     devices: tuple[Literal["cpu", "gpu"], ...] = ("cpu", "gpu")
+    precisions: tuple[Literal["float32", "tf32", "bf16"], ...] = ("float32",)
     gpu: dict[str, str] = field(default_factory=dict)  # a requirement's name -> its GPU build
 
     @property
@@ -59,15 +61,20 @@ class Backend:
     def built_in(self) -> bool:
         return self.path.parent == _ADAPTERS
 
+    def version_in(self, packages: Mapping[str, str]) -> str | None:
+        """The version of its package, under the name of any build of that."""
+        builds = (name for name in packages if framework_of(name) == self.package)
+        return packages.get(next(builds, self.package))
+
     def requirements_on(self, device: str) -> tuple[str, ...]:
-        """All that its environment is built from, index options included."""
-        replaced = {name_of(text) for text in self.added if not is_option(text)}
+        """All that it needs, index options included. `builds.choose` picks a framework's build."""
+        replaced = {framework_of(text) for text in self.added if not is_option(text)}
         builds = []
         for text in self.requirements:
             requirement = Requirement(text)
             version = next((s.version for s in requirement.specifier), "")
             build = self.abilities.gpu.get(requirement.name) if device == "gpu" else None
-            if name_of(text) not in replaced:
+            if framework_of(text) not in replaced:
                 builds.append(build.format(version=version) if build else text)
         return *builds, *self.added
 
@@ -79,7 +86,14 @@ def built_in_backends() -> list[str]:
 @cache
 def _extras() -> dict[str, list[str]]:
     project = tomllib.loads(PYPROJECT.read_text("utf-8"))["project"]
-    return dict(project["optional-dependencies"])
+    return {
+        name: [f"{r.name}{r.specifier}" for r in map(Requirement, extra) if _applies(r)]
+        for name, extra in project["optional-dependencies"].items()
+    }
+
+
+def _applies(requirement: Requirement) -> bool:
+    return not requirement.marker or requirement.marker.evaluate()
 
 
 def _read(path: Path, label: str, adapter: str | None) -> Backend:
@@ -119,19 +133,36 @@ def _read(path: Path, label: str, adapter: str | None) -> Backend:
     )
 
 
-def _pinned(backend: Backend, version: str) -> Backend:
-    try:
-        Version(version)
-    except InvalidVersion:
-        raise BenchError(f'"{version}" is not a version. Write one as in jax==0.5.0.') from None
+def _pinned(backend: Backend, pins: str) -> Backend:
+    """VERSION, then any number of +PACKAGE==VERSION for its other requirements."""
+    version, *others = re.split(r"\+(?=[\w.-]+==)", pins)
     if not backend.package:
         raise BenchError(f"{backend.label} lists no dependency to pin to {version}.")
+    listed = {framework_of(text): text for text in backend.requirements}
+    asked = [_pin(backend, pin, listed) for pin in (f"{backend.package}=={version}", *others)]
+    for pin in (*companions(backend.package, version), *asked):
+        if (name := framework_of(pin)) in listed:
+            listed[name] = f"{name_of(listed[name])}=={pin.partition('==')[2]}"
     return replace(
         backend,
-        label=f"{backend.label}=={version}",
-        requirements=(f"{backend.package}=={version}", *backend.requirements[1:]),
+        label=f"{backend.label}=={pins}",
+        requirements=tuple(listed.values()),
         abilities=replace(backend.abilities, imports=()),
     )
+
+
+def _pin(backend: Backend, pin: str, listed: Collection[str]) -> str:
+    package, _, version = pin.partition("==")
+    try:
+        release, name = Version(version), framework_of(pin)
+    except (InvalidVersion, InvalidRequirement):
+        raise BenchError(f'"{version}" is not a version. Write one as in jax==0.5.0.') from None
+    if name not in listed:
+        raise BenchError(f'{backend.label} does not use "{package}". {suggest(package, listed)}')
+    oldest = frameworks().get(name, Framework()).oldest
+    if backend.built_in and release < Version(oldest):
+        raise BenchError(f"{backend.label} needs {name} {oldest} or newer, not {version}.")
+    return pin
 
 
 def _interpreted(backend: Backend, text: str) -> Backend:

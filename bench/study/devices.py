@@ -4,34 +4,65 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from bench.core.errors import BenchError, suggest
+
+_CARD = re.compile(r"^(\S+), ([^,\n]+)(?:, (\d+)[\d.]*)?(?:, (\d+\.\d+))?", re.MULTILINE)
+_SLICE = re.compile(r"^\s+MIG (\S+)\s+Device\s+\d+: \(UUID: (\S+)\)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Gpu:
     uuid: str
     name: str
+    driver: int | None = None  # its major version
+    compute: float | None = None  # its compute capability, which drivers before 510 do not tell
+
+
+def _nvidia_smi(*arguments: str) -> str:
+    try:
+        command = ["nvidia-smi", *arguments]
+        return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=30)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def _cards() -> list[Gpu]:
+    query, plain = "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"
+    listed = _nvidia_smi(f"{query},compute_cap", plain) or _nvidia_smi(query, plain)
+    return [
+        Gpu(uuid, name, int(driver) if driver else None, float(compute) if compute else None)
+        for uuid, name, driver, compute in _CARD.findall(listed)
+    ]
+
+
+def _slices(card: Gpu, listed: str) -> list[Gpu]:
+    """The size is in a MIG slice's name, since slices of different sizes are different machines."""
+    below = listed.partition(card.uuid)[2].partition("\nGPU ")[0]
+    found = _SLICE.findall(below)
+    return [replace(card, uuid=uuid, name=f"{card.name} (MIG {size})") for size, uuid in found]
 
 
 @cache
 def gpus() -> tuple[Gpu, ...]:
-    """NVIDIA GPUs as `nvidia-smi` numbers them, narrowed by CUDA_VISIBLE_DEVICES."""
-    command = ["nvidia-smi", "--query-gpu=uuid,name", "--format=csv,noheader"]
-    try:
-        lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
-        return ()
-    found = [Gpu(*line.split(", ", 1)) for line in lines.stdout.splitlines() if ", " in line]
+    """NVIDIA GPUs as `nvidia-smi` numbers them, narrowed by CUDA_VISIBLE_DEVICES.
+
+    A card that is cut into MIG slices stands as those.
+    """
+    cards = _cards()
+    listed = _nvidia_smi("-L") if cards else ""
+    parts = [_slices(card, listed) or [card] for card in cards]
+    every = [gpu for part in parts for gpu in part]
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return tuple(found)
+        return tuple(every)
     chosen = []
     for entry in filter(None, map(str.strip, visible.split(","))):
-        if entry.startswith("MIG-") and found:  # a slice of a GPU, which the query does not list
-            chosen.append(Gpu(entry, f"{found[0].name} (MIG)"))
-        chosen += [g for i, g in enumerate(found) if entry == str(i) or g.uuid.startswith(entry)]
+        named = (
+            i for i, card in enumerate(cards) if entry == str(i) or card.uuid.startswith(entry)
+        )
+        chosen += [parts[i][0] for i in named] or [g for g in every if g.uuid.startswith(entry)]
     return tuple(chosen)
 
 

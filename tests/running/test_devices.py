@@ -2,12 +2,16 @@ import contextlib
 import io
 import json
 import os
+import sys
 
 import pytest
 from support.processes import SMALL, faulty
 
+import bench
 from bench.cli.main import main
+from bench.running.machine import this_machine
 from bench.study import cases
+from bench.study.devices import Gpu, gpus
 
 
 @pytest.fixture
@@ -64,3 +68,30 @@ def test_a_gpu_command_that_trained_no_network_exits_1(command, nvidia_smi, tmp_
         )
     assert {row["status"] for row in json.loads(out.getvalue())["rows"]} == {"ok", "unavailable"}
     assert status == 1
+
+
+def test_mig_slices_of_different_sizes_are_different_machines(nvidia_smi, monkeypatch):
+    listing = """GPU 0: T4 (UUID: GPU-0a)
+GPU 1: A100 (UUID: GPU-1a)
+  MIG 3g.20gb     Device  0: (UUID: MIG-big)
+  MIG 1g.5gb      Device  1: (UUID: MIG-small)"""
+    nvidia_smi("T4", "A100", listing=listing)
+    assert [gpu.uuid for gpu in gpus()] == ["GPU-0a", "MIG-big", "MIG-small"]
+    for visible, size in (("MIG-big", "3g.20gb"), ("MIG-small", "1g.5gb"), ("1", "3g.20gb")):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        gpus.cache_clear()
+        assert this_machine().name.endswith(f"cores, A100 (MIG {size})")
+
+
+@pytest.mark.parametrize("compute", ["", "[N/A]"])
+def test_a_gpu_is_found_though_its_compute_capability_is_not_told(nvidia_smi, compute):
+    nvidia_smi("Tesla T4", driver="470.256.02", compute=compute)
+    assert gpus() == (Gpu("GPU-0a", "Tesla T4", 470, None),)
+
+
+def test_windows_is_pointed_to_wsl(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert main(["run"]) == 2
+    assert "WSL" in capsys.readouterr().err
+    with pytest.raises(bench.BenchError, match="WSL"):
+        bench.run()

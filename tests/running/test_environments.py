@@ -5,15 +5,20 @@ import http.server
 import os
 import shutil
 import socket
+import sys
 import threading
 import zipfile
 
 import pytest
+from packaging.tags import platform_tags
 from support.processes import FAULTY, SMALL, Family, until
 
+from bench.core.errors import BenchError
 from bench.running import environments
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
+from bench.study.builds import Target
+from bench.study.devices import Gpu
 
 
 def write_wheel(folder, name, version, tag="py3-none-any"):
@@ -61,9 +66,9 @@ def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(environments, "uv", interrupted)
-        environments.build(backend, "cpu", SILENT)
-    assert environments.built(backend, "cpu") is None
-    python = environments.build(backend, "cpu", SILENT)
+        environments.build(backend, None, SILENT)
+    assert environments.built(backend, None) is None
+    python = environments.build(backend, None, SILENT)
     assert list(python.parents[1].glob("lib/*/site-packages/bench_test_widget.py"))
     assert len(list(python.parents[2].glob("*/pyvenv.cfg"))) == 2  # one folder, and its link
 
@@ -158,7 +163,7 @@ def installed(adapter, tmp_path, monkeypatch):
 
 def test_a_framework_that_does_not_import_fails_and_is_not_replaced(cli, installed):
     module, backend = installed
-    environments.build(parse_backend(backend), "cpu", SILENT)  # a working one lies ready
+    environments.build(parse_backend(backend), None, SILENT)  # a working one lies ready
     module.write_text("raise ImportError('undefined symbol: frob')")
     *outcome, reason = first_row(cli, backend)
     assert outcome == [1, "failed"]
@@ -200,9 +205,67 @@ def test_a_missing_python_excuses_only_a_default_backend(cli, tmp_path, monkeypa
     assert run.ok
 
 
-def test_gpu_builds_keep_the_default_version():
-    keras, torch = parse_backend("keras"), parse_backend("torch==2.9.1")
-    version = keras.requirements[1].split("==")[1]
-    assert keras.requirements_on("gpu")[1] == f"tensorflow[and-cuda]=={version}"
-    assert torch.requirements_on("gpu") == ("torch===2.9.1",)
-    assert torch.requirements_on("cpu") == ("torch==2.9.1",)
+def test_a_framework_with_no_wheel_for_this_python_gets_an_older_one(adapter, tmp_path):
+    minor = sys.version_info.minor - 1
+    try:
+        environments.uv("python", "find", "--no-python-downloads", f"3.{minor}")
+    except BenchError:
+        pytest.skip(f"needs Python 3.{minor}")
+    tag = f"cp3{minor}-cp3{minor}-{next(iter(platform_tags()))}"
+    write_wheel(tmp_path / "wheels", "bench_test_widget", "3.0", tag)
+    python = environments.build(parse_backend(f"{adapter}==3.0"), None, SILENT)
+    assert list(python.parents[1].glob(f"lib/python3.{minor}/*/bench_test_widget.py"))
+
+
+def test_mxnet_never_gets_a_python_that_a_worker_refuses():
+    assert environments.pythons_for(parse_backend("mxnet"), minor=14) == ["3.11", "3.10"]
+
+
+@pytest.fixture
+def torch_wheels(tmp_path, monkeypatch):
+    """Builds an environment from empty wheels with these versions, and gives the one it took."""
+
+    def build(gpu, *versions, **variables):
+        (wheels := tmp_path / "wheels").mkdir()
+        for name, version in [("numpy", "2.0"), *(("torch", version) for version in versions)]:
+            write_wheel(wheels, name, version)
+        defaults = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "BENCH_CACHE_DIR": tmp_path}
+        for name, value in (defaults | variables).items():
+            monkeypatch.setenv(name, str(value))
+        python = environments.build(parse_backend("torch==2.13.0"), gpu, SILENT)
+        return next(python.parents[1].glob("lib/*/*/torch-*")).stem.removeprefix("torch-")
+
+    return build
+
+
+@pytest.mark.skipif(Target.platform != "linux-x86_64", reason="other platforms have other builds")
+@pytest.mark.parametrize(
+    ("driver", "offered", "taken"),
+    [
+        (None, ["", "+cpu", "+cu126"], "+cpu"),
+        (None, [""], ""),
+        (580, ["", "+cpu"], ""),
+        (580, ["", "+cpu", "+cu126"], "+cu126"),
+        (550, ["", "+cpu", "+cu126", "+cu130"], "+cu126"),
+    ],
+)
+def test_pytorch_s_build_is_taken_from_the_user_s_own_wheels(torch_wheels, driver, offered, taken):
+    gpu = driver and Gpu("GPU-0", "T4", driver, 7.5)
+    assert torch_wheels(gpu, *(f"2.13.0{tag}" for tag in offered)) == f"2.13.0{taken}"
+
+
+def test_an_extra_index_is_searched_beside_the_main_one(adapter, tmp_path, monkeypatch):
+    """As PyTorch's indexes do, it holds a package that is needed, in another version."""
+    (page := tmp_path / "extra" / "bench-test-widget").mkdir(parents=True)
+    (main := tmp_path / "main" / "bench-test-widget").mkdir(parents=True)
+    (numpy := tmp_path / "main" / "numpy").mkdir()
+    for folder, version in ((page, "7.0"), (main, "8.0"), (numpy, "2.0")):
+        write_wheel(folder, folder.name.replace("-", "_"), version)
+        (wheel,) = folder.iterdir()
+        (folder / "index.html").write_text(f'<a href="{wheel.name}">{wheel.name}</a>')
+    monkeypatch.setenv("UV_DEFAULT_INDEX", main.parent.as_uri())
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", page.parent.as_uri())
+    monkeypatch.delenv("PIP_FIND_LINKS")
+    for version in ("7.0", "8.0"):
+        python = environments.build(parse_backend(f"{adapter}=={version}"), None, SILENT)
+        assert list(python.parents[1].glob(f"lib/*/*/bench_test_widget-{version}.dist-info"))

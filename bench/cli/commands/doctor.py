@@ -15,9 +15,15 @@ def execute(args: argparse.Namespace) -> int:
     from bench.running.environments import cache_dir
     from bench.running.machine import this_machine
     from bench.study.backend import built_in_backends, parse_backends
+    from bench.study.devices import gpus
 
     found = diagnose(parse_backends(args.backend or built_in_backends()))
     machine, cache = this_machine(), cache_dir()
+    cards = [
+        f"cuda:{i} is {gpu.name}: compute capability {gpu.compute or 'unknown'}, "
+        f"driver {gpu.driver or 'unknown'}."
+        for i, gpu in enumerate(gpus())
+    ]
     section = Section(
         title=machine.name,
         headers=("backend", "device", "status", "version", "python", "interpreter"),
@@ -30,11 +36,11 @@ def execute(args: argparse.Namespace) -> int:
         ),
         notes=(
             *(f"{d.backend} on {d.device}: {d.reason.rstrip('.')}." for d in found if d.reason),
-            *(() if machine.gpu else ["No NVIDIA GPU was found with `nvidia-smi`."]),
+            *(cards or ["No NVIDIA GPU was found with `nvidia-smi`."]),
             f"CACHE is {cache}; BENCH_CACHE_DIR moves it. It is safe to delete.",
         ),
     )
-    data = {"rows": found, "machine": machine, "cache": str(cache)}
+    data = {"rows": found, "machine": machine, "gpus": gpus(), "cache": str(cache)}
     emit(Document(sections=(section,), data=data), args.format)
     wrong = ("failed", "unavailable") if args.backend else ("failed",)
     return int(any(d.status in wrong for d in found))
