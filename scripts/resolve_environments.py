@@ -17,7 +17,7 @@ from tabulate import tabulate
 from bench.core.errors import BenchError, Unavailable
 from bench.core.shipped import PYPROJECT
 from bench.running.environments import pythons_for
-from bench.running.uv import NoWheelForPython, requirements_file, uv
+from bench.running.uv import NoWheelForPython, uv, write_requirements
 from bench.study.backend import Backend, built_in_backends, parse_backend
 from bench.study.builds import Target, choose
 from bench.study.devices import Gpu
@@ -40,7 +40,17 @@ def download_gb(lines: tuple[str, ...], platform: str, python: str) -> float:
         lock, listed = Path(folder, "pylock.toml"), Path(folder, "requirements.txt")
         where = ["--python-platform", PLATFORMS[platform], "--python-version", python]
         options = ["--only-binary=:all:", "--no-binary=liac-arff"]  # which is pure Python
-        uv("pip", "compile", "-q", *where, *options, "-o", lock, *requirements_file(listed, lines))
+        uv(
+            "pip",
+            "compile",
+            "-q",
+            *where,
+            *options,
+            "-o",
+            lock,
+            *write_requirements(listed, lines),
+            listed,
+        )
         packages = tomllib.loads(lock.read_text())["packages"]
     return sum(package.get("wheels", [{}])[0].get("size", 0) for package in packages) / 1e9
 

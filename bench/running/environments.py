@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 from packaging.requirements import Requirement
@@ -21,11 +22,13 @@ from packaging.specifiers import SpecifierSet
 from backends.provenance import UNPUBLISHED
 from bench.core.errors import BenchError, Unavailable
 from bench.running.progress import Progress
-from bench.running.uv import NoWheelForPython, requirements_file, torch_tag, uv
+from bench.running.uv import NoWheelForPython, torch_tag, uv, write_requirements
 from bench.study.backend import Backend
 from bench.study.builds import Choice, Target, choose, framework_of
 from bench.study.devices import Gpu
 from bench.study.requirements import is_option, name_of
+
+Device = Gpu | Literal["cpu"]
 
 _OLDEST_MINOR = 10  # of the Python 3 that a worker accepts
 _DOWNLOAD = re.compile(r"Download(ing|ed) (\S+)(?: \(([\d.]+)([KMG])iB\))?")
@@ -99,8 +102,9 @@ def as_it_was(backend: Backend, packages: Mapping[str, str]) -> Backend:
     )
 
 
-def choice_for(backend: Backend, gpu: Gpu | None) -> Choice:
+def choice_for(backend: Backend, device: Device) -> Choice:
     """Raises `Unavailable` where no build can exist."""
+    gpu = None if device == "cpu" else device
     needed = backend.requirements_on("gpu" if gpu else "cpu")
     return choose(needed, Target(gpu, torch_tag=torch_tag(needed)))
 
@@ -115,16 +119,16 @@ def pythons_for(backend: Backend, minor: int = sys.version_info.minor) -> list[s
     return [version for version in versions if f"{version}.99" in _allowed(backend)]
 
 
-def _link(backend: Backend, gpu: Gpu | None) -> Path:
+def _link(backend: Backend, device: Device) -> Path:
     python = sys.implementation.cache_tag if _suits(backend) else str(_allowed(backend))
-    key = repr((sorted(choice_for(backend, gpu).ways[-1]), python, platform.machine()))
+    key = repr((sorted(choice_for(backend, device).ways[-1]), python, platform.machine()))
     name = backend.package or "numpy"
     return cache_dir() / "environments" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
 
-def built(backend: Backend, gpu: Gpu | None) -> Path | None:
+def built(backend: Backend, device: Device) -> Path | None:
     """The interpreter of a finished environment."""
-    python = _link(backend, gpu) / "bin" / "python"
+    python = _link(backend, device) / "bin" / "python"
     return python if python.exists() else None
 
 
@@ -157,8 +161,8 @@ def _fill(folder: Path, choice: Choice, on_line: Callable[[str], None]) -> None:
     for way in choice.ways:
         try:
             # Without bytecode, every start of TensorFlow takes half as long again.
-            options = ["--compile-bytecode", *requirements_file(listed, way)]
-            uv("pip", "install", "--python", folder, *options, on_line=on_line)
+            options = ["--compile-bytecode", *write_requirements(listed, way)]
+            uv("pip", "install", "--python", folder, *options, "-r", listed, on_line=on_line)
             return
         except BenchError as error:
             if way is choice.ways[-1] or "torch" not in str(error):  # they differ only in that
@@ -195,24 +199,24 @@ def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress)
     )
 
 
-def build(backend: Backend, gpu: Gpu | None, progress: Progress) -> Path:
+def build(backend: Backend, device: Device, progress: Progress) -> Path:
     """The interpreter of the backend's own environment, which is built on first use.
 
     It is built in a folder of its own and linked to last, so a half-built one is never used.
     """
-    if python := built(backend, gpu):
+    if python := built(backend, device):
         return python
     from filelock import FileLock
 
-    link = _link(backend, gpu)
+    link = _link(backend, device)
     try:
         link.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{link}.lock"):
-            if not built(backend, gpu):
+            if not built(backend, device):
                 for leftover in link.parent.glob(f"{link.name}-*"):
                     shutil.rmtree(leftover, ignore_errors=True)
                 folder = Path(tempfile.mkdtemp(prefix=f"{link.name}-", dir=link.parent))
-                _install(backend, choice_for(backend, gpu), folder, progress)
+                _install(backend, choice_for(backend, device), folder, progress)
                 link.unlink(missing_ok=True)
                 link.symlink_to(folder.name)
     except OSError as error:

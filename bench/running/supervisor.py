@@ -46,14 +46,15 @@ class Supervisor:
         return process.start_up(self._timeout_s and self._timeout_s + _START_UP_S)
 
     def _in_own_environment(self, why: str) -> Started:
-        backend, gpu = environments.like_here(self._launch.backend), self._gpu
-        choice = environments.choice_for(backend, gpu)
-        if not self._install and not environments.built(backend, gpu):
+        backend = environments.like_here(self._launch.backend)
+        device: environments.Device = self._gpu or "cpu"
+        choice = environments.choice_for(backend, device)
+        if not self._install and not environments.built(backend, device):
             needs = ", ".join(choice.builds or choice.ways[-1]) or "numpy"
             size = f" (about {choice.gb:.2g} GB to download)" if choice.gb else ""
             return Started(Failure("unavailable", f"{NOT_INSTALLED} {needs}{size}"))
-        python = environments.build(backend, gpu, self._progress)
-        why += "".join(f"; {build}" for build in choice.builds if gpu)
+        python = environments.build(backend, device, self._progress)
+        why += "".join(f"; {build}" for build in choice.builds if self._gpu)
         return Started(self._spawn(python), python, why)
 
     def _first_start(self) -> Started:

@@ -41,13 +41,13 @@ def torch_tag(lines: Iterable[str]) -> str:
     return os.environ.get("UV_TORCH_BACKEND") or (found[1] if found else "")
 
 
-def requirements_file(path: Path, lines: Sequence[str]) -> list[str]:
-    """Writes them, and returns the arguments with which `uv pip` reads them as pip would."""
+def write_requirements(path: Path, lines: Sequence[str]) -> list[str]:
+    """Writes them, and returns the options with which `uv pip` reads them as pip would."""
     flags = [line for line in lines if line.startswith("--torch-backend")]
     path.write_text("\n".join(["numpy", *(line for line in lines if line not in flags)]))
     extra = os.environ.get("PIP_EXTRA_INDEX_URL") or any("--extra-index" in line for line in lines)
     as_pip = [_AS_PIP] if extra and "UV_INDEX_STRATEGY" not in os.environ else []
-    return [*flags[:1], *as_pip, "--requirements", str(path)]
+    return [*flags[:1], *as_pip]
 
 
 def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: None) -> str:

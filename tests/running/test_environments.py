@@ -66,9 +66,9 @@ def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(environments, "uv", interrupted)
-        environments.build(backend, None, SILENT)
-    assert environments.built(backend, None) is None
-    python = environments.build(backend, None, SILENT)
+        environments.build(backend, "cpu", SILENT)
+    assert environments.built(backend, "cpu") is None
+    python = environments.build(backend, "cpu", SILENT)
     assert list(python.parents[1].glob("lib/*/site-packages/bench_test_widget.py"))
     assert len(list(python.parents[2].glob("*/pyvenv.cfg"))) == 2  # one folder, and its link
 
@@ -163,7 +163,7 @@ def installed(adapter, tmp_path, monkeypatch):
 
 def test_a_framework_that_does_not_import_fails_and_is_not_replaced(cli, installed):
     module, backend = installed
-    environments.build(parse_backend(backend), None, SILENT)  # a working one lies ready
+    environments.build(parse_backend(backend), "cpu", SILENT)  # a working one lies ready
     module.write_text("raise ImportError('undefined symbol: frob')")
     *outcome, reason = first_row(cli, backend)
     assert outcome == [1, "failed"]
@@ -213,7 +213,7 @@ def test_a_framework_with_no_wheel_for_this_python_gets_an_older_one(adapter, tm
         pytest.skip(f"needs Python 3.{minor}")
     tag = f"cp3{minor}-cp3{minor}-{next(iter(platform_tags()))}"
     write_wheel(tmp_path / "wheels", "bench_test_widget", "3.0", tag)
-    python = environments.build(parse_backend(f"{adapter}==3.0"), None, SILENT)
+    python = environments.build(parse_backend(f"{adapter}==3.0"), "cpu", SILENT)
     assert list(python.parents[1].glob(f"lib/python3.{minor}/*/bench_test_widget.py"))
 
 
@@ -250,7 +250,7 @@ def torch_wheels(tmp_path, monkeypatch):
     ],
 )
 def test_pytorch_s_build_is_taken_from_the_user_s_own_wheels(torch_wheels, driver, offered, taken):
-    gpu = driver and Gpu("GPU-0", "T4", driver, 7.5)
+    gpu = Gpu("GPU-0", "T4", driver, 7.5) if driver else "cpu"
     assert torch_wheels(gpu, *(f"2.13.0{tag}" for tag in offered)) == f"2.13.0{taken}"
 
 
@@ -267,5 +267,5 @@ def test_an_extra_index_is_searched_beside_the_main_one(adapter, tmp_path, monke
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", page.parent.as_uri())
     monkeypatch.delenv("PIP_FIND_LINKS")
     for version in ("7.0", "8.0"):
-        python = environments.build(parse_backend(f"{adapter}=={version}"), None, SILENT)
+        python = environments.build(parse_backend(f"{adapter}=={version}"), "cpu", SILENT)
         assert list(python.parents[1].glob(f"lib/*/*/bench_test_widget-{version}.dist-info"))

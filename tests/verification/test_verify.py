@@ -47,7 +47,7 @@ def test_every_loop_agrees_with_the_reference(backend, loop):
 def planted():
     torch = parse_backend("torch")
     python = (
-        "" if not environments.lacking(torch) else f"@{environments.build(torch, None, SILENT)}"
+        "" if not environments.lacking(torch) else f"@{environments.build(torch, 'cpu', SILENT)}"
     )
     return lambda name: f"{ROOT}/tests/support/planted.py:{name}{python}"
 
