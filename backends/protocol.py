@@ -42,6 +42,7 @@ class Regressor(Protocol):
     - `n_parameters()` counts the parameters of a model that is not a `Network`, or gives None.
     - `prediction_calls(x)` gives, by name, functions that predict those rows: the usual call
       first, and the native one last. Without it `predict` is timed.
+    - `precision()` says what it is seen to compute in, where the adapter declares `precisions`.
     - `is_cpu_build()`, a static method, says that the installed framework has no GPU support.
     - `takes_validation = True`, for a model that trains itself, has `fit` called with
       `validation=(x, y)`. Otherwise it is given those rows to train on.

@@ -8,7 +8,11 @@ os.environ["JAX_PLATFORMS"] = "cuda" if os.environ.get("BENCH_DEVICE") == "gpu" 
 
 import jax
 
-jax.config.update("jax_default_matmul_precision", "highest")
+from backends.precision import PRECISION
+
+jax.config.update(
+    "jax_default_matmul_precision", "tensorfloat32" if PRECISION == "tf32" else "highest"
+)
 jax.config.update("jax_enable_compilation_cache", False)
 
 

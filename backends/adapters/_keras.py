@@ -1,6 +1,7 @@
 """Keras on any back end. Import this once the back end is chosen."""
 
 import abc
+import inspect
 import random
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,14 +15,20 @@ from backends.code import CodeError, explain, load
 from backends.inference import Calls
 from backends.loops import keras_stock
 from backends.models import Network
+from backends.precision import PRECISION, of_products
 from backends.protocol import Array, OnEpoch, Orders, Task, Unsupported
+
+_POLICY = "mixed_bfloat16" if PRECISION == "bf16" else "float32"
+_CAN_SKIP = "free_memory" in inspect.signature(keras.utils.clear_session).parameters
+_QUICKLY = {"free_memory": False} if _CAN_SKIP else {}  # or it collects garbage, on the clock
 
 
 class KerasAdapter(abc.ABC):
     epsilon_before_correction = True
 
     def __init__(self, task: Task[Any]) -> None:
-        keras.utils.clear_session(free_memory=False)
+        keras.utils.clear_session(**_QUICKLY)
+        keras.mixed_precision.set_global_policy(_POLICY)
         self._task, settings, self._gpu = task, task.model, task.device == "gpu"
         self._dense = isinstance(settings, Network)
         model, self._row_shape = (
@@ -59,7 +66,10 @@ class KerasAdapter(abc.ABC):
         return self._eager_forward
 
     def _eager_forward(self, x: Array) -> Any:
-        return keras.ops.convert_to_numpy(self._model(x, training=False))
+        predicted = self._model(x, training=False)
+        if PRECISION == "bf16":  # which NumPy does not have
+            predicted = keras.ops.cast(predicted, "float32")
+        return keras.ops.convert_to_numpy(predicted)
 
     def _seed(self, seed: int) -> None:
         keras.utils.set_random_seed(seed)
@@ -117,7 +127,14 @@ class KerasAdapter(abc.ABC):
         )
 
     def predict(self, x: Array) -> Array:
-        return np.asarray(self._forward(x)).reshape(-1)
+        return np.asarray(self._forward(x), np.float32).reshape(-1)
+
+    def precision(self) -> str:
+        """A layer that was given a type of its own ignores the policy."""
+        layers = (layer for layer in self._model._flatten_layers() if layer._trainable_variables)
+        if any(layer.compute_dtype == "bfloat16" for layer in layers):
+            return "bf16"
+        return of_products(lambda a, b: keras.ops.convert_to_numpy(keras.ops.matmul(a, b)))
 
     def prediction_calls(self, x: Array) -> Calls:
         usual: Calls = {"model(x)": lambda: self._eager_forward(x)}

@@ -19,7 +19,7 @@ _BACK_ENDS = {"tensorflow", "jax", "torch"}
 
 
 def network(task: Task[Network]) -> Any:
-    dense = functools.partial(keras.layers.Dense, kernel_initializer="zeros", dtype="float32")
+    dense = functools.partial(keras.layers.Dense, kernel_initializer="zeros")
     layers = [keras.Input((task.n_features,))]
     for units in task.model.hidden:
         layers.append(dense(units, task.model.activation))

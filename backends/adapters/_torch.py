@@ -5,14 +5,16 @@ import tempfile
 
 import torch
 
+from backends.precision import PRECISION
+
 # The worker deletes its temporary folder, so compiling leaves nothing behind.
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 os.environ["TORCHINDUCTOR_FORCE_DISABLE_CACHES"] = "1"  # so that every case compiles cold
 if hasattr(getattr(torch.compiler, "config", None), "force_disable_caches"):
     torch.compiler.config.force_disable_caches = True  # newer releases have read the variable
-torch.set_float32_matmul_precision("highest")
-torch.backends.cudnn.allow_tf32 = False
+torch.set_float32_matmul_precision("high" if PRECISION == "tf32" else "highest")
+torch.backends.cudnn.allow_tf32 = PRECISION == "tf32"
 
 
 class TorchDevice:

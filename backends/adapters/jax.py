@@ -3,7 +3,7 @@
 # class = "JaxRegressor"
 # imports = ["jax", "optax"]
 # loops = ["stock", "tuned"]
-# gpu = { jax = "jax[cuda12]=={version}" }
+# precisions = ["float32", "tf32", "bf16"]
 # ///
 """JAX with optax."""
 
@@ -21,11 +21,17 @@ import optax
 from backends.dropout import mask_shapes, threshold
 from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
+from backends.precision import PRECISION, of_products
 from backends.protocol import Array, OnEpoch, Orders, Task
 
 if os.environ.get("BENCH_LOOP") == "tuned" and jax.__version_info__ >= (0, 4, 31):
     # XLA keeps to 256 bits even where the processor has more. Older releases lack the flag.
     os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.getenv('XLA_FLAGS', '')}"
+
+
+def _dense(x: Any, kernel: Any, bias: Any) -> Any:
+    # On a CPU, XLA has bfloat16 kernels only for products that are summed in float32.
+    return (jnp.matmul(x, kernel, preferred_element_type=jnp.float32) + bias).astype(x.dtype)
 
 
 class JaxRegressor(JaxDevice):
@@ -40,7 +46,7 @@ class JaxRegressor(JaxDevice):
         if network.weight_decay:
             decay = optax.add_decayed_weights(network.weight_decay)
             self._optimizer = optax.chain(decay, self._optimizer)
-        self._predict = jax.jit(lambda weights, x: self._forward(weights, x, None))
+        self._predict = jax.jit(lambda weights, x: self._forward(weights, x, None).astype(x.dtype))
         self._init = jax.jit(self._optimizer.init)
         self._jitted_step = jax.jit(self._step)
         self._jitted_epoch = jax.jit(self._epoch, donate_argnums=0)
@@ -56,10 +62,12 @@ class JaxRegressor(JaxDevice):
 
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:
         network, masks = self._network, [] if key is None else self._masks(key, len(x))
+        if PRECISION == "bf16":  # the stored weights, their gradients and the loss stay in float32
+            weights, x = jax.tree_util.tree_map(lambda a: a.astype(jnp.bfloat16), (weights, x))
         for i in range(len(network.hidden)):
-            x = getattr(jax.nn, network.activation)(x @ weights[2 * i] + weights[2 * i + 1])
+            x = getattr(jax.nn, network.activation)(_dense(x, *weights[2 * i : 2 * i + 2]))
             x = jnp.where(masks[i], x / (1 - network.dropout), 0) if masks else x
-        return (x @ weights[-2] + weights[-1])[:, 0]
+        return _dense(x, *weights[-2:])[:, 0]
 
     def _loss(self, weights: Any, x: Any, y: Any, key: Any) -> Any:
         errors = self._forward(weights, x, key) - y
@@ -110,6 +118,11 @@ class JaxRegressor(JaxDevice):
 
     def synchronize(self) -> None:
         jax.block_until_ready(self._state)
+
+    def precision(self) -> str:
+        x = jnp.zeros((1, self._task.n_features))
+        computed = jax.eval_shape(self._forward, self._state[0], x, None).dtype
+        return "bf16" if computed == jnp.bfloat16 else of_products(jnp.matmul)
 
     def device(self) -> str:
         return str(next(iter(self._state[0][0].devices())).platform)

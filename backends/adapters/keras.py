@@ -4,7 +4,7 @@
 # imports = ["keras", "tensorflow"]
 # trains = ["networks", "keras"]
 # loops = ["stock", "tuned", "compiled"]
-# gpu = { tensorflow-cpu = "tensorflow[and-cuda]=={version}" }
+# precisions = ["float32", "tf32", "bf16"]
 # ///
 """Keras on TensorFlow."""
 
@@ -22,9 +22,10 @@ import tensorflow as tf
 from backends.adapters._keras import KerasAdapter
 from backends.dense.keras import KerasDenseLoop
 from backends.loops.keras_tensorflow import GraphLoop, allow_wide_vectors
+from backends.precision import PRECISION
 from backends.protocol import Array
 
-tf.config.experimental.enable_tensor_float_32_execution(False)
+tf.config.experimental.enable_tensor_float_32_execution(PRECISION == "tf32")
 if os.environ.get("BENCH_LOOP") == "compiled":
     allow_wide_vectors()
 

@@ -4,7 +4,7 @@
 # imports = ["keras", "jax"]
 # trains = ["networks", "keras"]
 # loops = ["stock", "tuned"]
-# gpu = { jax = "jax[cuda12]=={version}" }
+# precisions = ["float32", "tf32", "bf16"]
 # ///
 """Keras on JAX."""
 

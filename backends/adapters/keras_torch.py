@@ -4,7 +4,7 @@
 # imports = ["keras", "torch"]
 # trains = ["networks", "keras"]
 # loops = ["stock", "tuned"]
-# gpu = { torch = "torch==={version}" }  # `===` passes over a "+cpu" wheel
+# precisions = ["float32", "tf32", "bf16"]
 # ///
 """Keras on PyTorch."""
 

@@ -4,7 +4,7 @@
 # class = "MxnetRegressor"
 # imports = ["mxnet"]
 # loops = ["stock", "tuned"]
-# gpu = { mxnet = "mxnet-cu117=={version}" }
+# precisions = ["float32", "tf32"]
 # ///
 """MXNet 1.9."""
 
@@ -14,7 +14,9 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "0"  # TF32
+from backends.precision import PRECISION, of_products
+
+os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "1" if PRECISION == "tf32" else "0"
 os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # or an executor keeps the weights that it first saw
 
 import mxnet as mx
@@ -67,6 +69,13 @@ class MxnetRegressor:
 
     def synchronize(self) -> None:
         nd.waitall()
+
+    def precision(self) -> str:
+        def multiply(*factors: Array) -> Any:
+            x, weight = (nd.array(factor, self._context) for factor in factors)
+            return nd.FullyConnected(x, weight, no_bias=True, num_hidden=len(weight)).asnumpy()
+
+        return of_products(multiply)
 
     def device(self) -> str:
         return str(self._loop.weights[0].context.device_type)

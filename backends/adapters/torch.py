@@ -4,7 +4,7 @@
 # imports = ["torch"]
 # trains = ["networks", "torch"]
 # loops = ["stock", "tuned", "compiled"]
-# gpu = { torch = "torch==={version}" }  # `===` passes over a "+cpu" wheel
+# precisions = ["float32", "tf32", "bf16"]
 # ///
 """PyTorch."""
 
@@ -24,9 +24,11 @@ from backends.adapters._torch import TorchDevice
 from backends.code import CodeError, load
 from backends.dense.torch import TorchDenseLoop
 from backends.inference import Calls
+from backends.loops.torch_bf16 import Autocast
 from backends.loops.torch_stock import loader_epochs
 from backends.loops.torch_tuned import Loss, ResidentLoop
 from backends.models import BETA_1, BETA_2, LoopModel, Network
+from backends.precision import PRECISION, of_products
 from backends.protocol import Array, OnEpoch, Orders, Task
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
@@ -39,6 +41,7 @@ class TorchRegressor(TorchDevice):
         torch.cuda.empty_cache()  # what earlier cases left would count as this one's
         self._dense = dense = isinstance(settings, Network)
         self._model = (_network(task) if dense else _own_model(task, 0)).to(self._device)
+        self._mixed = Autocast(self._model) if PRECISION == "bf16" else self._model
         self._loss = _loss(settings)
         self._loop: TorchDenseLoop | ResidentLoop | None = None
         if task.loop != "stock" and dense:
@@ -46,7 +49,7 @@ class TorchRegressor(TorchDevice):
         elif task.loop != "stock":
             self._optimizer, compiled = _optimizer(settings, self._model), task.loop == "compiled"
             self._loop = ResidentLoop(
-                self._model, settings.batch_size, self._loss, self._optimizer, compiled
+                self._mixed, settings.batch_size, self._loss, self._optimizer, compiled
             )
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
@@ -75,7 +78,7 @@ class TorchRegressor(TorchDevice):
             losses = self._loop.epochs(x, y, orders)
         else:
             options = {"loss": self._loss, "optimizer": self._optimizer, "shuffle": task.shuffle}
-            losses = loader_epochs(self._model, x, y, len(orders), task.model.batch_size, **options)
+            losses = loader_epochs(self._mixed, x, y, len(orders), task.model.batch_size, **options)
         steady = _without_dropout(self._model) if task.verifying else contextlib.nullcontext()
         with refusals(), steady:
             for loss in losses:
@@ -87,7 +90,7 @@ class TorchRegressor(TorchDevice):
         rows = torch.from_numpy(x if self._dense else x.copy())  # a model may write to its input
         # What the user's model keeps from a prediction must be fit for training.
         with torch.inference_mode() if self._dense else torch.no_grad():
-            predicted: Array = self._model(rows.to(self._device)).cpu().numpy()
+            predicted: Array = self._mixed(rows.to(self._device)).cpu().numpy()
         return predicted.reshape(-1)
 
     def prediction_calls(self, x: Array) -> Calls:
@@ -96,8 +99,31 @@ class TorchRegressor(TorchDevice):
     def device(self) -> str:
         return "gpu" if next(self._model.parameters()).is_cuda else "cpu"
 
+    def precision(self) -> str:
+        """Watches the forward pass that the loop trains with."""
+        x = torch.zeros((2, self._task.n_features), device=self._device)
+        with _TypeWatcher() as seen, torch.no_grad():
+            if isinstance(self._loop, TorchDenseLoop):
+                self._loop.loss(x, x[:, :1])
+            else:
+                self._mixed.eval()(x)
+        if torch.bfloat16 in seen.types:
+            return "bf16"
+        return of_products(lambda a, b: (x.new_tensor(a) @ x.new_tensor(b)).cpu())
+
     def n_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self._model.parameters())
+
+
+class _TypeWatcher(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.types: set[Any] = set()
+
+    def __torch_function__(self, call: Any, _: Any, args: Any = (), keywords: Any = None) -> Any:
+        result = call(*args, **keywords or {})
+        self.types.add(getattr(result, "dtype", None))
+        return result
 
 
 def _loss(settings: LoopModel) -> Loss:

@@ -24,12 +24,12 @@ class KerasDenseLoop:
         self._shapes = weight_shapes(task.model, task.n_features)
         self._flat = keras.Variable(np.zeros(task.model.parameters(task.n_features), np.float32))
         model.optimizer.build([self._flat])
-        compiled = task.loop == "compiled"
+        compiled = task.loop == "compiled" or task.device == "gpu"  # where `fit` uses XLA too
         self._epoch = tf.function(self._run_epoch, jit_compile=compiled, autograph=False)
         self._generator = "threefry" if compiled else "philox"  # the quickest of each
         # This executor spends less on each operation, and more on each large tensor.
         small = task.model.batch_size * self._flat.shape[0] < _SMALL_STEP
-        lean = small and not compiled and task.device == "cpu"
+        lean = small and not compiled
         self._executor = "SINGLE_THREADED_EXECUTOR" if lean else "DEFAULT"
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
@@ -47,19 +47,18 @@ class KerasDenseLoop:
             [n_words], seed, None, None, tf.uint32, alg=self._generator
         )
         kept = tf.reshape(tf.bitcast(words, tf.int16), [-1]) >= threshold(network)
-        scaled = tf.cast(kept, tf.float32) * (1 / (1 - network.dropout))
+        scaled = tf.cast(kept, self._model.compute_dtype) * (1 / (1 - network.dropout))
         yield from unflatten(scaled, mask_shapes(network, n_rows), tf.reshape)
 
     def _step(self, x: Any, y: Any, seed: Any) -> Any:
         network, weights, masks = self._network, self._weights(), self._masks(x.shape[0], seed)
         with tf.GradientTape() as tape:
             tape.watch(weights)
-            remaining = iter(weights)
-            for layer in self._model.layers:
-                if isinstance(layer, keras.layers.Dropout):
-                    x *= next(masks)
-                else:
-                    x, _ = layer.stateless_call([next(remaining), next(remaining)], [], x)
+            with keras.StatelessScope(list(zip(self._model.weights, weights, strict=True))):
+                for layer in self._model.layers:
+                    x = x * next(masks) if isinstance(layer, keras.layers.Dropout) else layer(x)
+            assert x.dtype == self._model.compute_dtype
+            x = tf.cast(x, y.dtype)
             errors = tf.abs(x - y) if network.loss == "absolute" else tf.square(x - y)
             loss = tf.reduce_mean(errors) * network.loss_scale
         gradient = tf.concat([tf.reshape(g, [-1]) for g in tape.gradient(loss, weights)], 0)

@@ -1,5 +1,6 @@
 """A dense network on PyTorch."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from backends.dropout import mask_shapes, threshold
 from backends.flat import unflatten, weight_shapes
 from backends.loops.torch_tuned import Loss
 from backends.models import BETA_1, BETA_2, Network
+from backends.precision import PRECISION
 from backends.process import is_amd
 from backends.protocol import Array, Orders, Task
 
@@ -33,7 +35,8 @@ class TorchDenseLoop:
         torch.set_flush_denormal(True)
         self._network, self._device, self._gpu = task.model, device, task.device == "gpu"
         self._compiled = task.loop == "compiled"
-        self._onednn = _MKL_IS_SLOW and not self._gpu and not self._compiled
+        self._mixed = PRECISION == "bf16"  # which PyTorch gives to oneDNN unasked
+        self._onednn = _MKL_IS_SLOW and not (self._gpu or self._compiled or self._mixed)
         self._shapes = weight_shapes(task.model, task.n_features)
         size = task.model.parameters(task.n_features)
         self._flat, self._gradient, *self._moments = (
@@ -72,6 +75,7 @@ class TorchDenseLoop:
         words = torch.empty(-(-n_rows * sum(network.hidden) // 4), dtype=torch.int64)
         draws = words.random_(-(2**63), None).view(torch.int16).float()
         scaled = draws.ge_(threshold(network)).mul_(1 / (1 - network.dropout))
+        scaled = scaled.bfloat16() if self._mixed else scaled
         return unflatten(scaled, mask_shapes(network, n_rows))
 
     def _linear(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
@@ -81,11 +85,21 @@ class TorchDenseLoop:
 
     def _forward(self, weights: list[Tensor], x: Tensor, y: Tensor, masks: list[Tensor]) -> Tensor:
         network = self._network
-        for i in range(len(network.hidden)):
-            x = self._activation(self._linear(x, weights[2 * i], weights[2 * i + 1]))
-            if network.dropout:
-                x = x * masks[i] if masks else functional.dropout(x, network.dropout)
-        return self._loss(torch.addmm(weights[-1], x, weights[-2]), y)
+        # Each weight is cast once anyway, and a CUDA graph cannot record a cache of casts.
+        with (
+            torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False)
+            if self._mixed
+            else contextlib.nullcontext()
+        ):
+            for i in range(len(network.hidden)):
+                x = self._activation(self._linear(x, weights[2 * i], weights[2 * i + 1]))
+                if network.dropout:
+                    x = x * masks[i] if masks else functional.dropout(x, network.dropout)
+            x = torch.addmm(weights[-1], x, weights[-2])
+        return self._loss(x.float() if self._mixed else x, y)
+
+    def loss(self, x: Tensor, y: Tensor) -> Tensor:
+        return self._forward(self._weights, x, y, [])
 
     def _update(self, gradient: list[Tensor]) -> None:
         network, (flat, _, first, second) = self._network, self._pieces

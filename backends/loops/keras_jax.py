@@ -48,6 +48,8 @@ class ScanLoop:
             model.optimizer.build(model.trainable_variables)
         model.compute_metrics(x[:1], y[:1], y[:1])  # builds them
         model.reset_metrics()
+        if hasattr(model, "_record_training_state_sharding_spec"):  # older releases need it
+            model._record_training_state_sharding_spec()
         metrics = [variable.value for variable in model.metrics_variables]
         groups = model.trainable_variables, model.non_trainable_variables, model.optimizer.variables
         state = [[variable.value for variable in group] for group in groups]

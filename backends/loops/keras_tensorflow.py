@@ -111,7 +111,7 @@ class JointUpdate:
             type(model).train_step is keras.Model.train_step
             and type(optimizer) in (known.SGD, known.Adam, known.AdamW)
             and not (optimizer.clipnorm or optimizer.use_ema or getattr(optimizer, "amsgrad", 0))
-            and not optimizer.gradient_accumulation_steps
+            and not getattr(optimizer, "gradient_accumulation_steps", None)
             and not hasattr(optimizer, "_exclude_from_weight_decay")
             and {(v.dtype, v.constraint) for v in model.trainable_weights} == {("float32", None)}
             and model.count_params() < 100_000
@@ -123,7 +123,7 @@ class JointUpdate:
         self._vector = keras.Variable(_join(self._weights))
         names = inspect.signature(type(own)).parameters
         settings = {name: getattr(own, name) for name in names if hasattr(own, name)}
-        self._twin = type(own)(**settings | {"learning_rate": lambda: own.learning_rate})
+        self._twin = type(own)(**settings | {"learning_rate": lambda *_: own.learning_rate})
         self._twin.build([self._vector])
         # Each optimiser lists its count first and its moments last, weight by weight.
         joint = self._twin.variables[1:]

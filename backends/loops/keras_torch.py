@@ -70,9 +70,16 @@ class ReplayLoop:
             return None
         attributes = [(vars(layer), dict(vars(layer))) for layer in model.modules()]
         generators = _generators()
+
+        def step(batch: tuple[Any, Any]) -> Any:
+            logs = model.train_step(batch)
+            # Plain numbers, as the oldest releases of Keras return, would be replayed unchanged.
+            assert all(map(torch.is_tensor, logs.values()))
+            return logs
+
         try:  # Fake tensors have no values, so whatever depends on values fails, and none changes.
             graph = make_fx(
-                lambda batch: model.train_step(batch),
+                step,
                 tracing_mode="fake",
                 _allow_non_fake_inputs=True,
             )(batch)

@@ -62,6 +62,7 @@ class ResidentLoop:
                 optimizer.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
         # oneDNN pays for convolutions and large tensors. Elsewhere calling it costs more.
         needed = any(isinstance(layer, _ConvNd | nn.RNNBase) for layer in model.modules())
+        needed |= getattr(model, "needs_onednn", False)
         self._onednn = needed or compiled or batch_size > 256
 
     def epochs(self, x: Any, y: Any, orders: Iterable[Any]) -> Iterator[float]:

@@ -11,8 +11,7 @@ from backends.seeding import batch_orders, initial_weights
 from bench.verification import reference
 from bench.verification.check import BATCH, EPOCHS, N_ROWS, N_TEST, deviation
 from bench.verification.probe import Agreement, Probe
-
-TOLERANCE = 1e-5
+from bench.verification.tolerances import Tolerance
 
 _N_FEATURES = 12
 _CLEAR_OF_KINKS, _SEEDS_TO_TRY = 2e-6, 20
@@ -41,9 +40,9 @@ def _rows(seed: int) -> tuple[Array, Array, Array]:
     return x[:N_ROWS], y[:N_ROWS], x[N_ROWS:]
 
 
-def _judge(expected: Array, predicted: Array) -> Agreement:
+def _judge(expected: Array, predicted: Array, tolerance: Tolerance) -> Agreement:
     found = deviation(expected, predicted)
-    fault = None if found <= TOLERANCE else "its predictions differ from the reference's"
+    fault = None if found <= tolerance.reference else "its predictions differ from the reference's"
     return Agreement(deviation=found, fault=fault)
 
 

@@ -20,6 +20,7 @@ class Check:
     backend: str
     loop: str
     device: str
+    precision: str = "float32"
     threads: int
     model: str
     is_network: bool
@@ -35,6 +36,7 @@ class Check:
             backend=place.backend,
             loop=place.loop,
             device=place.device,
+            precision=place.precision,
             threads=place.threads,
             model=model,
             is_network=place.definition.has_loops,

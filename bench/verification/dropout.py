@@ -11,6 +11,7 @@ import numpy as np
 from backends.models import Network
 from backends.protocol import Array
 from bench.verification.probe import Agreement, Probe
+from bench.verification.tolerances import Tolerance
 
 _UNITS, _RATE = 1024, 0.4
 _BATCH, _EPOCHS, _N_ROWS = 2, 3, 6
@@ -18,7 +19,7 @@ _DRAWS = _EPOCHS * _N_ROWS
 _LEARNING_RATE = 1e-7  # so small that the hidden layer stays as it is
 
 
-def _judge(predicted: Array) -> Agreement:
+def _judge(predicted: Array, tolerance: Tolerance) -> Agreement:
     bias, weights, repeated = predicted[0], predicted[1 : _UNITS + 1], predicted[_UNITS + 1 :]
     keep = 1 - _RATE
     counts = (weights - bias) / (_LEARNING_RATE / _BATCH / keep)
@@ -26,11 +27,11 @@ def _judge(predicted: Array) -> Agreement:
     kept, spread = counts.mean() / _DRAWS, counts.var() / (_DRAWS * keep * _RATE)
     fault = None
     # The bounds on chance are over five standard errors wide.
-    if np.ptp(repeated) > 1e-3 * np.abs(repeated).max():
+    if np.ptp(repeated) > max(1e-3, tolerance.dropout) * np.abs(repeated).max():
         fault = "it drops units when it predicts"
     elif spread < 1e-3:
         fault = "it drops no units"
-    elif deviation > 1e-4:
+    elif deviation > tolerance.dropout:
         fault = f"kept units are not scaled by 1 / (1 - {_RATE})"
     elif abs(kept - keep) > 0.02:
         fault = f"it drops {1 - kept:.0%} of units, not {_RATE:.0%}"

@@ -13,8 +13,8 @@ from bench.core.case import Case
 from bench.preparing.split import Split
 from bench.running.executor import Executor
 from bench.verification.check import BATCH, EPOCHS, N_ROWS, N_TEST, Check, deviation
+from bench.verification.tolerances import TOLERANCES
 
-OWN_TOLERANCE = 1e-4
 SEEDS = 3  # rounding can switch a ReLU on one seed, but a fault shows on all
 
 # A bias before a normalisation has no gradient but rounding error, which a small ε makes a step.
@@ -67,7 +67,8 @@ class LoopComparison:
     def _standard(self, case: Case) -> Case | None:
         """A loop's own `stock`. For a `stock` loop it is the first one that trains, even itself."""
         own = [self._stocks[case.worker]] if case.worker in self._stocks else []
-        candidates = own if own and case.loop != "stock" else self._stocks.values()
+        alike = [stock for stock in self._stocks.values() if stock.precision == case.precision]
+        candidates = own if own and case.loop != "stock" else alike
         return next(
             (c for c in candidates if not isinstance(self._predictions(c, 0), Failure)), None
         )
@@ -88,13 +89,14 @@ class LoopComparison:
                 Failure("unavailable", "no stock loop trains it, to compare with")
             )
         blank, distances = replace(blank, against=standard.backend), []
+        tolerance = TOLERANCES[case.precision].stock
         repeated = self._distance(standard, standard, 0)
-        if isinstance(repeated, Failure) or repeated > OWN_TOLERANCE:
+        if isinstance(repeated, Failure) or repeated > tolerance:
             return blank.ended_by(repeated if isinstance(repeated, Failure) else _STILL_RANDOM)
         for seed in range(SEEDS):
             if isinstance(distance := self._distance(standard, case, seed), Failure):
                 return blank.ended_by(distance)
-            if distance <= OWN_TOLERANCE:
+            if distance <= tolerance:
                 return replace(blank, deviation=distance, ok=True)
             distances.append(distance)
         reason = f"its predictions differ from those of {standard.backend}'s stock loop"

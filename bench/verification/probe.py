@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from backends.models import Model
 from backends.protocol import Array
+from bench.verification.tolerances import Tolerance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,4 +22,4 @@ class Probe:
     x_train: Array
     y_train: Array
     x_test: Array
-    judge: Callable[[Array], Agreement]  # given the predictions for `x_test`
+    judge: Callable[[Array, Tolerance], Agreement]  # given the predictions for `x_test`

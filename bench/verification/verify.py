@@ -23,6 +23,7 @@ from bench.verification.check import Check
 from bench.verification.dropout import dropout_probe
 from bench.verification.own_networks import LoopComparison
 from bench.verification.probe import Probe
+from bench.verification.tolerances import TOLERANCES
 
 _PROBES = threading.Lock()  # so that a reference is computed once
 
@@ -63,7 +64,7 @@ def _check(executor: Executor, place: Case, name: str, probe: Probe) -> Check:
     if isinstance(reply, Failure):
         return blank.ended_by(reply)
     assert reply.predicted is not None
-    judged = probe.judge(reply.predicted)
+    judged = probe.judge(reply.predicted, TOLERANCES[place.precision])
     return replace(blank, deviation=judged.deviation, ok=not judged.fault, reason=judged.fault)
 
 

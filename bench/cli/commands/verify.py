@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", **options.listed(), help="default: all")
     add("--loop", **options.listed(), help="default: stock,tuned,compiled")
     add("--device", **options.listed(), help="cpu (default), gpu, cuda:N or auto")
+    add("--precision", **options.listed(), help="float32 (default), tf32 or bf16")
     add("--threads", **options.listed(int), metavar="N", help="default: 1")
     add("--timeout", type=float, metavar="SECONDS", help="end a check that takes longer")
     add("--dataset", **options.listed(), help="whose rows your own network gets; default: bike")
