@@ -99,6 +99,7 @@ def main() -> int:
             )
             found = (outcome(backend, target, m, not args.no_torch_indexes) for m in args.minor)
             rows.append([backend.label, where, *found])
+            print(*rows[-1], sep=", ", file=sys.stderr)
     print(tabulate(rows, ["", "", *(f"3.{minor}" for minor in args.minor)], "github"))
     return int(any("FAILED" in row for row in rows))
 

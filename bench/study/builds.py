@@ -118,7 +118,10 @@ def _choose_one(text: str, target: Target) -> Choice:
     if is_option(text) or (name := framework_of(text)) not in frameworks():
         return as_written
     requirement, known = Requirement(text), frameworks()[name]
-    if requirement.url or (requirement.marker and not requirement.marker.evaluate()):
+    elsewhere = requirement.marker and not requirement.marker.evaluate()
+    if (
+        requirement.url or requirement.extras or elsewhere
+    ):  # an extra, as in jax[cuda13], is a build
         return as_written
     pins = (s.version for s in requirement.specifier if s.operator[:2] == "==")
     version = next((pin for pin in pins if "*" not in pin), _NEWEST)
@@ -131,12 +134,13 @@ def _choose_one(text: str, target: Target) -> Choice:
     if not every:
         return as_written
     release = name if version == _NEWEST else f"{name} {version}"
-    best, *_ = builds = _suitable(release, every, target)
+    builds = _suitable(release, every, target)
+    # Another package may need `tensorflow` by that name, so it is not swapped for a smaller build.
+    best = next((build for build in builds if build.install == (name_of(text),)), builds[0])
     if best.tag:
         return as_written if version == _NEWEST else _tagged(version, builds, target)
-    extras = requirement.extras | Requirement(best.install[0]).extras
-    own = Requirement(f"{name_of(best.install[0])}[{','.join(extras)}]{requirement.specifier}")
-    return Choice(((str(own), *best.install[1:]),), (f"{release} for {best.name}",), best.gb)
+    own = f"{best.install[0]}{requirement.specifier}"
+    return Choice(((own, *best.install[1:]),), (f"{release} for {best.name}",), best.gb)
 
 
 def choose(requirements: Iterable[str], target: Target) -> Choice:

@@ -6,7 +6,7 @@ from bench.core.errors import BenchError, Unavailable
 from bench.running import environments
 from bench.study.backend import parse_backend
 from bench.study.builds import Target, choose
-from bench.study.devices import gpus
+from bench.study.devices import Gpu, gpus
 
 pytestmark = pytest.mark.skipif(Target.platform != "linux-x86_64", reason="needs x86-64 Linux")
 
@@ -83,6 +83,11 @@ def test_arm_gets_tensorflow_and_no_mxnet(platform):
     assert choose(keras, Target(platform=platform)).ways[0][1].startswith("tensorflow==")
     with pytest.raises(Unavailable, match=f"no build for {platform}"):
         choose(mxnet, Target(platform=platform))
+
+
+def test_a_model_s_own_choice_of_build_stands():
+    assert choose(["tensorflow==2.20.0"], Target()).ways == (("tensorflow==2.20.0",),)
+    assert choose(["jax[cuda13]"], Target(Gpu("", "L4", 580, 8.9))).ways == (("jax[cuda13]",),)
 
 
 def test_a_cpu_run_takes_a_cuda_build_of_pytorch_last():
