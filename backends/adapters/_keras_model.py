@@ -97,7 +97,7 @@ def compile_as(model: Any, settings: LoopModel) -> None:
     else:
         optimizer = keras.optimizers.AdamW(adam[0], settings.weight_decay, *adam[1:])
     loss = {"absolute": "mae", "huber": "huber"}.get(settings.loss, "mse")
-    model.compile(optimizer, loss, None if settings.loss_scale == 1 else settings.loss_scale)
+    model.compile(optimizer, loss, None if settings.loss_scale == 1 else [settings.loss_scale])
 
 
 def add_decay(model: Any, decay: float) -> None:
