@@ -9,7 +9,9 @@ import os
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 from tabulate import tabulate
@@ -88,18 +90,25 @@ def main() -> int:
     args = parser.parse_args()
     os.environ.setdefault("MACOSX_DEPLOYMENT_TARGET", "14.0")
     needs = tuple(tomllib.loads(PYPROJECT.read_text())["project"]["dependencies"])
-    rows = []
-    for platform in PLATFORMS:  # no older Python can stand in here, so an error ends the script
+
+    def product_row(platform: str) -> list[str]:
+        """No older Python can stand in here, so an error ends the script."""
         sizes = (download_gb(needs, platform, f"3.{minor}") for minor in args.minor)
-        rows.append(["tabular-bench", platform, *(f"{gb:.2f} GB" for gb in sizes)])
-    for backend in (b for b in map(parse_backend, args.backend) if b.requirements):
-        for target in (t for t in TARGETS if not t.gpu or "gpu" in backend.abilities.devices):
-            where = (
-                f"{target.gpu.name}, driver {target.gpu.driver}" if target.gpu else target.platform
-            )
-            found = (outcome(backend, target, m, not args.no_torch_indexes) for m in args.minor)
-            rows.append([backend.label, where, *found])
-            print(*rows[-1], sep=", ", file=sys.stderr)
+        return ["tabular-bench", platform, *(f"{gb:.2f} GB" for gb in sizes)]
+
+    def backend_row(backend: Backend, target: Target) -> list[str]:
+        where = f"{target.gpu.name}, driver {target.gpu.driver}" if target.gpu else target.platform
+        found = (outcome(backend, target, m, not args.no_torch_indexes) for m in args.minor)
+        return [backend.label, where, *found]
+
+    with ThreadPoolExecutor(4) as threads:  # most of the time goes in waiting for the index
+        futures = [threads.submit(product_row, platform) for platform in PLATFORMS]
+        futures += [
+            threads.submit(backend_row, backend, target)
+            for backend, target in product(map(parse_backend, args.backend), TARGETS)
+            if backend.requirements and (not target.gpu or "gpu" in backend.abilities.devices)
+        ]
+        rows = [future.result() for future in futures]
     print(tabulate(rows, ["", "", *(f"3.{minor}" for minor in args.minor)], "github"))
     return int(any("FAILED" in row for row in rows))
 

@@ -63,8 +63,8 @@ class Backend:
 
     def version_in(self, packages: Mapping[str, str]) -> str | None:
         """The version of its package, under the name of any build of that."""
-        builds = (name for name in packages if framework_of(name) == self.package)
-        return packages.get(next(builds, self.package))
+        names = self.package, *frameworks().get(self.package, Framework()).aliases
+        return next((packages[name] for name in names if name in packages), None)
 
     def requirements_on(self, device: str) -> tuple[str, ...]:
         """All that it needs, index options included. `builds.choose` picks a framework's build."""

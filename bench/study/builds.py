@@ -2,6 +2,7 @@
 
 import math
 import platform
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from pathlib import Path
 import msgspec
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
+from packaging.version import VERSION_PATTERN, Version
 
 from bench.core.errors import Unavailable
 from bench.study.devices import Gpu
 from bench.study.requirements import is_option, name_of
 
+_RELEASE = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _NEWEST = "9999"  # stands for a release that is not pinned
 
 
@@ -95,7 +97,7 @@ def _suitable(what: str, builds: Iterable[Build], target: Target) -> list[Build]
     if (driver := gpu.driver or math.inf) < (oldest := min(build.driver for build in builds)):
         raise Unavailable(
             f"{what} needs driver {oldest} or newer on the {gpu.name}, and this is {gpu.driver}. "
-            f"Update the driver, or pin an older release."
+            "Update the driver, or pin an older release."
         )
     return [build for build in builds if driver >= build.driver]
 
@@ -119,12 +121,11 @@ def _choose_one(text: str, target: Target) -> Choice:
         return as_written
     requirement, known = Requirement(text), frameworks()[name]
     elsewhere = requirement.marker and not requirement.marker.evaluate()
-    if (
-        requirement.url or requirement.extras or elsewhere
-    ):  # an extra, as in jax[cuda13], is a build
+    # An extra, as in jax[cuda13], already names a build.
+    if requirement.url or requirement.extras or elsewhere:
         return as_written
     pins = (s.version for s in requirement.specifier if s.operator[:2] == "==")
-    version = next((pin for pin in pins if "*" not in pin), _NEWEST)
+    version = next(filter(_RELEASE.fullmatch, pins), _NEWEST)
     if name == "torch" and (tag := Version(version).local or target.torch_tag):
         plain = text.replace("===", "==")
         return Choice(
