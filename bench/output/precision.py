@@ -6,7 +6,8 @@ from bench.analysis.speed import SPEED_MARGIN, pace, ranked, speed_up
 from bench.analysis.summary import Result, alike, varying
 from bench.core.labels import grouped
 from bench.output import numbers
-from bench.output.conclusions import Conclusion
+from bench.output.conclusions import per_epoch
+from bench.output.findings import Conclusion
 from bench.stats.intervals import paired_by_seed
 
 _USUAL = "float32"
@@ -23,6 +24,7 @@ def precision_conclusions(results: Sequence[Result]) -> Iterator[Conclusion]:
         for precision, (best, *_) in by_precision.items():
             if not (time := _time(best, usual[0])):
                 continue
+            time += per_epoch(best)
             yield Conclusion(
                 dataset=best.row.dataset,
                 subject=best.name(dict.fromkeys(("model", *held))),
