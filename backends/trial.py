@@ -17,6 +17,7 @@ from backends.frames import Frame, FrameColumn
 from backends.inference import rows_of, time_predictions
 from backends.messages import Pause, Train, Trained
 from backends.models import LoopModel, Network
+from backends.precision import prove_precision
 from backends.process import forget_peak_rss, peak_rss_mb
 from backends.profiling import Profiler
 from backends.protocol import Adapter, Array, Regressor, Task
@@ -127,6 +128,7 @@ class Training:
         regressor.synchronize()
         setup.stop()
         self._prove_device(regressor)
+        prove_precision(regressor)
         self._metrics["setup_s"] = setup.elapsed_s
         return Built(self._request.case, self.task, regressor)
 

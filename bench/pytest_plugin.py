@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from bench.running.windows import refuse_windows
+
 if TYPE_CHECKING:
     from bench.analysis.summary import Row
     from bench.core.case import Case
@@ -69,6 +71,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 @pytest.fixture(scope="session")
 def _bench_pools() -> Iterator[Callable[["Deployment", "Case"], "WorkerPool"]]:
     """Workers live for the whole session, so each framework is imported once."""
+    refuse_windows()
     from bench.running.pool import WorkerPool
 
     pools: dict[str, WorkerPool] = {}

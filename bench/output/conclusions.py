@@ -15,6 +15,8 @@ from bench.output.rivalry import against_baselines, leaders
 
 
 def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
+    from bench.output.precision import precision_conclusions  # which imports this module
+
     differing = varying(results)
     swept = sweeps.sweeps(results)
     found = [
@@ -36,7 +38,7 @@ def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
             )
         if not model[0].is_baseline:
             found += against_baselines(model, results, differing)
-    return *found, *leaders(results)
+    return *found, *precision_conclusions(results), *leaders(results)
 
 
 def per_epoch(result: Result) -> str:
@@ -102,6 +104,7 @@ def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
     if row.loop != "stock" and ":" not in row.backend:
         backend = row.backend.partition("==")[0].partition("@")[0]
         text += f" To use it: python -m bench recipe --backend {backend} --loop {row.loop}"
+        text += f" --precision {row.precision}" * (row.precision != "float32")
     held = (name for name in differing if name not in ("backend", "loop"))
     return Conclusion(
         dataset=row.dataset,

@@ -116,9 +116,8 @@ def versions_of(executor: Executor, case: Case, loaded: Loaded | None = None) ->
         machine=deployment.machine,
         requirements=case.definition.requirements,
         code=case.own_code,
-        version=packages.get(
-            backend.package, packages["python" if backend.built_in else "adapter"]
-        ),
+        version=backend.version_in(packages)
+        or packages["python" if backend.built_in else "adapter"],
         packages=packages,
         sources={deployment.tree.name_of(file): digest for file, digest in loaded.files.items()},
         own_environment=started.own_environment,

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.processes import SMALL, faulty
+from support.processes import FAULTY, SMALL, faulty
 
 from backends import precision
 from backends.protocol import Unsupported
@@ -62,3 +62,13 @@ def test_bf16_is_close_to_the_reference_and_is_not_float32(backend):
     checks = verify(load_study(backend=backend, model="tanh-dropout", precision="bf16"))
     assert [check for check in checks if not check.ok] == []
     assert min(check.deviation for check in checks) > 1e-4
+
+
+@pytest.mark.skipif(not cpu_has_bf16(), reason="needs bf16 instructions")
+def test_a_case_whose_precision_is_not_proved_is_unavailable(cli, tmp_path):
+    block = '# /// script\n# [tool.bench]\n# precisions = ["float32", "bf16"]\n# ///\n'
+    (tmp_path / "mine.py").write_text(block + FAULTY.read_text())
+    options = ("--backend", "mine.py:Steady", "--precision", "bf16", "--format", "json")
+    (row,) = cli("run", *SMALL, *options).rows
+    assert row["status"] == "unavailable"
+    assert "computes in float32" in row["reason"]
