@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from bench.core.errors import BenchError, suggest
-from bench.output.console import tell
 from bench.running.windows import refuse_windows
 
 COMMANDS = {
@@ -78,6 +77,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         refuse_windows()
         return _execute(argv)
     except BenchError as error:
+        from bench.output.console import tell
+
         tell(f"error: {error}")
         # `git bisect run` takes 2 for a bad commit, and stops at 255.
         return 255 if "--git-bisect" in argv else 2

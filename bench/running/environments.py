@@ -132,6 +132,20 @@ def built(backend: Backend, device: Device) -> Path | None:
     return python if python.exists() else None
 
 
+def holding(backend: Backend, packages: Mapping[str, str]) -> Path | None:
+    """The interpreter of the backend's usual environment, if that still has these packages."""
+    with suppress(Unavailable):
+        if lacking(backend) and (python := built(like_here(backend), "cpu")):
+            minor = packages["python"].rpartition(".")[0]
+            folder = str(python.parents[1] / f"lib/python{minor}/site-packages")
+            found = {
+                name_of(d.name): d.version for d in importlib.metadata.distributions(path=[folder])
+            }
+            wanted = packages.keys() - {"python", "adapter"}
+            return python if all(found.get(name) == packages[name] for name in wanted) else None
+    return None
+
+
 class _Installation:
     """Turns uv's lines into a share of the work done; downloads are most of it."""
 

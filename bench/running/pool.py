@@ -43,7 +43,11 @@ class WorkerPool:
         ]
         backend = replace(self.deployment.backends[case.backend], added=tuple(needs))
         pinned = next((v for v in self.deployment.pinned if v.serves(case)), None)
-        return environments.as_it_was(backend, pinned.packages) if pinned else backend
+        if not pinned:
+            return backend
+        if case.device == "cpu" and (python := environments.holding(backend, pinned.packages)):
+            return replace(backend, python=python)
+        return environments.as_it_was(backend, pinned.packages)
 
     def _search_path(self, case: Case, backend: Backend) -> tuple[str, ...]:
         tree = self.deployment.tree

@@ -111,3 +111,14 @@ def test_a_baseline_gets_its_exact_packages_but_never_a_namesake_of_a_private_on
     )
     assert backend.requirements_on("cpu") == ("torch==2.9.1+cpu", "numpy==2.1.0")
     assert backend.requires_python == "==3.10.*"
+
+
+@pytest.mark.frameworks
+def test_a_baseline_keeps_its_old_package_when_the_requirement_moves(bench, tmp_path):
+    project = Project(tmp_path, git=False)
+    project.write("src/pkg/__init__.py", "import six")
+    project.write("study.toml", STUDY + 'requirements = "six==1.15.0"\n')
+    bench(*CHECK)
+    assert "Both sides shared one environment." in bench(*CHECK)[1]["notes"]
+    project.write("study.toml", STUDY + 'requirements = "six==1.14.0"\n')
+    assert "six 1.15.0 → 1.14.0" in bench(*CHECK)[1]["changed"]
