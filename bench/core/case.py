@@ -20,6 +20,8 @@ class Axis:
     swept: bool = False  # throughput is drawn along it
     per_worker: bool = False  # a worker is started for one value, which it finds in BENCH_NAME
     changes_errors: bool = True
+    of_loops: bool = False  # it does not apply to a model that trains itself
+    usual: Value | None = None  # goes without saying in a title
 
 
 def _axis(*args: Any, **keywords: Any) -> Any:
@@ -36,9 +38,9 @@ class Coordinates:
     dataset: str = _axis(selects=True)
     model: str = _axis(selects=True)
     backend: str = _axis(selects=True, **_PLACEMENT)
-    loop: str = _axis("{} loop", selects=True, **_PLACEMENT)
+    loop: str = _axis("{} loop", selects=True, of_loops=True, **_PLACEMENT)
     device: str = _axis(selects=True, **_PLACEMENT)
-    precision: str = _axis(per_worker=True)
+    precision: str = _axis(per_worker=True, of_loops=True, usual="float32")
     threads: int = _axis("{} threads", swept=True, **_PLACEMENT)
     batch_size: int | None = _axis("batch {}", "batch size", swept=True)
     epochs: int | None = _axis("{} epochs")

@@ -20,9 +20,8 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def settings(case: Case) -> dict[str, Value]:
     """The axes that apply to a case. A model that trains itself has no loop to choose."""
-    ours = {} if case.definition.has_loops else {"loop": None, "precision": None}
-    values = case.coordinates | ours
-    return {name: value for name, value in values.items() if value is not None}
+    applying = (n for n, axis in AXES.items() if case.definition.has_loops or not axis.of_loops)
+    return {name: value for name in applying if (value := getattr(case, name)) is not None}
 
 
 def varying(cases: Iterable[Case]) -> tuple[str, ...]:

@@ -12,13 +12,20 @@ _QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]+")  # a signed address holds its 
 _URL = re.compile(r"\b([a-z][a-z0-9+]*)://[^\s`'\")]+")
 _FOLDERS = re.compile(rf"(?<![\w./:{OMITTED}])(?:~|\.\.)?/(?:[^\s/'\"`]+/)+|(?<![\w./])(?:~|\.\.)/")
 _WHOLE_PATH = re.compile(r"^(--[\w-]+=)?(?:~|\.\.)?/[^:]*/(?=[^/]*$)")  # which may hold spaces
-_SECRET_KEY = re.compile(r"(password|secret|token|api_?key)$", re.IGNORECASE)
+_SECRET = r"(?i)(password|secret|token|(api|private|access)[_-]?key)"
+_SECRET_KEY = re.compile(f"{_SECRET}$")
+_SECRET_SETTING = re.compile(rf"""{_SECRET}["']?\s*[:=]""")
 
 
 def without_secrets(text: str) -> str:
     if "://" not in text:
         return text
     return _QUERY.sub(rf"\1?{OMITTED}", _PASSWORD.sub(f"{OMITTED}@", text))
+
+
+def may_hold_secret(settings: str) -> bool:
+    """For the text of a settings file."""
+    return bool(_PASSWORD.search(settings) or _SECRET_SETTING.search(settings))
 
 
 def without_places(text: str) -> str:

@@ -16,7 +16,7 @@ from bench.analysis.changes import match
 from bench.core.case import Case
 from bench.core.errors import BenchError
 from bench.core.git import git
-from bench.core.privacy import OMITTED
+from bench.core.privacy import OMITTED, may_hold_secret
 from bench.core.records import FORMAT, Baseline
 from bench.core.tree import OUTSIDE, Tree, project_root
 from bench.gate import revisions
@@ -97,6 +97,14 @@ def _files(run: StoredRun, plan: Plan) -> dict[str, Path]:
     return found
 
 
+def _settings_beside(module: Path) -> Iterator[Path]:
+    for file in module.parent.iterdir():
+        small = file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS
+        wanted = small and file.suffix in _SETTINGS and not file.name.startswith(".")
+        if wanted and not may_hold_secret(file.read_text(errors="replace")):
+            yield file
+
+
 def keep(run: StoredRun, plan: Plan) -> None:
     """Make a run the baseline."""
     commit, files = _clean_commit(run), _files(run, plan)
@@ -104,10 +112,8 @@ def keep(run: StoredRun, plan: Plan) -> None:
         for name in () if commit else files:
             (place := _copy_of(run) / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(files[name], place)
-            for other in files[name].parent.iterdir():
-                wanted = other.suffix in _SETTINGS and not other.name.startswith(".")
-                if wanted and other.is_file() and other.stat().st_size <= _LARGEST_SETTINGS:
-                    shutil.copy(other, place.parent)
+            for settings in _settings_beside(files[name]):
+                shutil.copy(settings, place.parent)
     except OSError as error:
         raise BenchError(
             f"Cannot copy the source into {_copy_of(run)}: {error.strerror}."
@@ -119,7 +125,7 @@ def keep(run: StoredRun, plan: Plan) -> None:
 def _link_data(original: Path, copy: Path) -> None:
     """What a copy of the source lacks and is no code, such as data, is the working tree's."""
     for entry in original.iterdir():
-        is_code = entry.suffix in (".py", *_SETTINGS) or (entry / "__init__.py").exists()
+        is_code = entry.suffix == ".py" or (entry / "__init__.py").exists()
         if (place := copy / entry.name).is_dir() and entry.is_dir():
             _link_data(entry, place)
         elif not (is_code or place.exists() or entry.name in (".git", "__pycache__")):

@@ -133,7 +133,7 @@ def conditions(run: StoredRun, results: Sequence[Result]) -> str:
     held = [
         listing(values)
         for name in names
-        if name not in differing
+        if name not in differing and networks[0].settings.get(name, "") != AXES[name].usual
         if (values := {phrase(name, r.settings[name]): 0 for r in networks if name in r.settings})
     ]
     shared = ", ".join([*held, counted(len(run.header.seeds), "seed")])

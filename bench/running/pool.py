@@ -79,7 +79,7 @@ class WorkerPool:
                 objects={k: v for k, v in deployment.objects.items() if k == case.own_code},
                 models=tuple(models.values()),
                 # Estimators write logs unasked, as CatBoost does. Other code may mean its files.
-                leave_no_files=backend.built_in and backend.abilities.trains == ("baselines",),
+                leave_no_files=bool(case.own_code) and case.definition.trained_by == "baselines",
             ),
         )
 

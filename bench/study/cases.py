@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from backends.models import Estimator, Model, Network
-from bench.core.case import WORKER_AXES, Case
+from bench.core.case import AXES, WORKER_AXES, Case
 from bench.core.errors import BenchError
 from bench.study.backend import Backend, built_in_backends, parse_backends
 from bench.study.catalog import SIMPLE_MODELS, datasets_of, models_of
@@ -90,10 +90,11 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
     devices = [d if kind_of(d) in able else "cpu" for d in map(resolve_device, run.device)]
     values = {name: getattr(run, name) for name in WORKER_AXES} | {
         "backend": [backend.label],
-        "loop": [loop for loop in loops if loop in can.loops] if model.has_loops else ["stock"],
+        "loop": [loop for loop in loops if loop in can.loops],
         "device": dict.fromkeys(devices),
-        "precision": run.precision if model.has_loops else ["float32"],
     }
+    if not model.has_loops:
+        values = {name: chosen for name, chosen in values.items() if not AXES[name].of_loops}
     for placement in product(*values.values()):
         placed = dict(zip(values, placement, strict=True))
         if placed["device"] != "cpu" and model.gpu_requirements:

@@ -122,3 +122,20 @@ def test_a_baseline_keeps_its_old_package_when_the_requirement_moves(bench, tmp_
     assert "Both sides shared one environment." in bench(*CHECK)[1]["notes"]
     project.write("study.toml", STUDY + 'requirements = "six==1.14.0"\n')
     assert "six 1.15.0 → 1.14.0" in bench(*CHECK)[1]["changed"]
+
+
+def test_a_copy_of_the_source_takes_its_settings_along_but_no_password(bench, tmp_path):
+    project = Project(tmp_path, git=False)
+    project.write("src/pkg/ridge.json", "1")
+    project.write("src/pkg/login.yaml", "password: SECRET")
+    project.write(
+        "src/pkg/helper.py",
+        "from pathlib import Path\nPath(__file__).with_name('login.yaml').read_text()\n"
+        "RIDGE, SLEEP_S = float(Path(__file__).with_name('ridge.json').read_text()), 0\n",
+    )
+    bench(*CHECK)
+    kept = (path for path in tmp_path.glob("results/**/*") if path.is_file())
+    assert not any("SECRET" in path.read_text() for path in kept)
+    project.write("src/pkg/ridge.json", "1e5")
+    output = bench(*CHECK)[1]
+    assert (verdicts(output)["rmse"], output["new"]) == ("worse", "the working tree")
