@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import fmean, median
@@ -19,6 +20,7 @@ from bench.gate.pairs import can_share_core
 from bench.gate.sides import Side
 from bench.running.executor import Measurement
 from bench.stats.intervals import Interval, paired
+from bench.stats.verdict import verdict
 from bench.store.encoding import as_stored
 from bench.store.run import StoredRun
 
@@ -83,19 +85,20 @@ class Evidence:
         typical = [median(ratio for _, ratio in same) for same in by_process]
         return paired(typical, [1.0] * len(typical), confidence)
 
-    def _estimate(self, metric: Metric, confidence: float) -> tuple[Interval, None]:
+    def _estimate(self, base: Side, metric: Metric, confidence: float) -> tuple[Interval, None]:
         whole = self._interval(metric.cost, confidence)
         if metric.name != "train_s" or not self.shares_core:
             return whole, None
         # Waiting for its own threads, as Keras's `fit` does, varies with the load. More work is
         # still a loss, unless the whole time shows that less waiting makes up for it.
         work = self._interval(lambda trial: trial.metrics.get("train_cpu_s"), confidence)
-        hidden = whole.low <= 1 < work.low and work.ratio <= whole.high and whole.ratio < work.ratio
-        return work if hidden else whole, None
+        margin = self._standard.margin(base, self._headers[1].cases[self.index], metric)
+        hidden = verdict(work, margin) == "worse" != verdict(whole, margin)
+        return work if hidden and work.ratio <= whole.high else whole, None
 
     def rows(self) -> list[MetricVerdict]:
         base, new = self.sides()
-        rows = judge_case(base, new, self._standard, self._estimate, live=True)
+        rows = judge_case(base, new, self._standard, partial(self._estimate, base), live=True)
         return [replace(row, samples=len(self.pairs)) for row in rows]
 
     def _owes_seeds(self) -> bool:
@@ -111,15 +114,20 @@ class Evidence:
         if self.broken:
             return True
         rows = [row for row in self.rows() if row.threshold]
-        found = any(row.verdict == "worse" for row in rows)  # no more measuring would pass it
         open_rows = [row for row in rows if row.verdict == "inconclusive"]
+        if any(row.verdict == "worse" for row in rows):  # then only a suspect time is worth more
+            open_rows = [
+                r
+                for r in open_rows
+                if r.metric == "train_s" and r.cost.ratio > 1 + (r.threshold or 0)
+            ]
         if self.is_long and len(self.wholes) >= PROCESSES:  # these would take more whole trainings
             open_rows = [
                 r
                 for r in open_rows
                 if r.metric == "train_s" or not METRICS[r.metric].depends_on_machine
             ]
-        return not self._owes_seeds() and (found or not open_rows)
+        return not self._owes_seeds() and not open_rows
 
     def _part(self) -> list[int] | None:
         """Each side's epochs, if a part of a long training can stand for the rest."""

@@ -98,7 +98,7 @@ def test_the_threshold_flag_holds_over_the_studys():
 
 def test_more_work_shows_through_erratic_waiting_but_not_where_it_ends_a_wait():
     rows = [row_of(judged(noisy(s, work=1.1, waiting=0.4))[0], "train_s") for s in range(10)]
-    assert sum(row.verdict == "worse" for row in rows) >= 9
+    assert {row.verdict for row in rows} == {"worse"}
     assert judged(noisy(0, work=1.2, blocked_s=-0.1))[0].verdict == "better"
 
 
