@@ -92,7 +92,7 @@ def memory() -> None:
     """More passes over memory, and the same passes over an array that no longer fits the cache."""
     changes = {
         "10% more passes": ("src/pkg/helper.py", "= 100", "= 110"),
-        "8 MB in place of 0.5 MB": ("src/pkg/train.py", "STRIDE = 0", "STRIDE = 1"),
+        "8 MB in place of 0.5 MB": ("src/pkg/train.py", "65_536)), 0", "65_536)), 1"),
     }
     for label, (file, old, new) in changes.items():
         with new_project("memory") as project, chdir(project.folder):
