@@ -88,7 +88,8 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
     loops = run.loop or (("tuned",) if model.takes_weights else can.loops)
     able = {*can.devices, *["gpu"] * bool(model.gpu_requirements)}
     devices = [d if kind_of(d) in able else "cpu" for d in map(resolve_device, run.device)]
-    values = {name: getattr(run, name) for name in WORKER_AXES} | {
+    values: dict[str, Any] = {name: getattr(run, name) for name in WORKER_AXES}
+    values |= {
         "backend": [backend.label],
         "loop": [loop for loop in loops if loop in can.loops],
         "device": dict.fromkeys(devices),
