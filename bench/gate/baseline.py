@@ -97,8 +97,8 @@ def _files(run: StoredRun, plan: Plan) -> dict[str, Path]:
     return found
 
 
-def _settings_beside(module: Path) -> Iterator[Path]:
-    for file in module.parent.iterdir():
+def _settings_in(folder: Path) -> Iterator[Path]:
+    for file in folder.iterdir():
         small = file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS
         wanted = small and file.suffix in _SETTINGS and not file.name.startswith(".")
         if wanted and not may_hold_secret(file.read_text(errors="replace")):
@@ -107,13 +107,17 @@ def _settings_beside(module: Path) -> Iterator[Path]:
 
 def keep(run: StoredRun, plan: Plan) -> None:
     """Make a run the baseline."""
-    commit, files = _clean_commit(run), _files(run, plan)
+    commit = _clean_commit(run)
+    files = {} if commit else _files(run, plan)
+    copies = [(file, _copy_of(run) / name) for name, file in files.items()]
+    folders = dict.fromkeys((file.parent, place.parent) for file, place in copies)
     try:
-        for name in () if commit else files:
-            (place := _copy_of(run) / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(files[name], place)
-            for settings in _settings_beside(files[name]):
-                shutil.copy(settings, place.parent)
+        for original, copy in folders:
+            copy.mkdir(parents=True, exist_ok=True)
+            for settings in _settings_in(original):
+                shutil.copy(settings, copy)
+        for file, place in copies:
+            shutil.copy(file, place)
     except OSError as error:
         raise BenchError(
             f"Cannot copy the source into {_copy_of(run)}: {error.strerror}."
