@@ -41,6 +41,7 @@ class Row(Coordinates):
     train_s_q1: float | None = None
     train_s_q3: float | None = None
     train_s_per_epoch: float | None = None
+    stock_train_s: float | None = None  # an estimate, from a few epochs of the stock loop
     relative_time: float | None = None  # over the fastest backend's at the same work
     time_to_target_s: float | None = None
     reached_target: int | None = None  # in how many trials

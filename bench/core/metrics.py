@@ -113,6 +113,7 @@ METRICS = {
         Metric("epochs_trained", "epochs", "count"),
         Metric("best_epoch", "best epoch", "count"),
         Metric("train_s_per_epoch", "one epoch", "s", _per_epoch),
+        Metric("stock_train_s", "stock training", "s"),
         Metric("predict_usual_latency_s", "usual latency", "s"),
         Metric("predict_latency_p99_s", "99th percentile of latency", "s"),
     )
