@@ -42,6 +42,7 @@ class Train:
     orders: Array | None = None  # likewise
     shares_core: bool = False  # with another worker: times leave out the wait for it
     stop_after: int | None = None  # epochs; nothing is predicted then
+    afresh: bool = True  # False trains the kept regressor further, where only the time matters
     profile: bool = False
 
 

@@ -201,7 +201,8 @@ class Training:
             report(Pause("training", len(ends_s)))
             resume()
 
-        self._reset(regressor)
+        if request.afresh:
+            self._reset(regressor)
         fit = self._fitting(regressor)
         gc.collect()
         forget_peak_rss()

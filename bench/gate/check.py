@@ -64,7 +64,7 @@ def _live(
 
 def _whole_run(study: Study, context: Context) -> StoredRun:
     try:
-        run = run_study(study, context)
+        run = run_study(study, context, plan=make_plan(study))
     except Interrupted as interrupted:
         _record(interrupted.run.path, Outcome(result="pending"))
         raise

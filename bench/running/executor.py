@@ -77,6 +77,7 @@ class Job:
     case: Case
     seed: int
     split: Split
+    stock: Case | None = None  # the same in the stock loop, where that is to be sampled
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from functools import partial
 
 from backends.messages import Pause
 from bench.core.errors import BenchError
-from bench.running.executor import Deployment, Executor, OpenExecutor, measure, versions_of
+from bench.running.executor import Deployment, Executor, OpenExecutor, versions_of
 from bench.running.machine import usable_cores
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
 from bench.running.recorder import Recorder
+from bench.running.stock import measure_with_stock
 from bench.study.devices import find_gpu, resolve_device
 from bench.study.study import Settings
 
@@ -54,7 +55,7 @@ def run_locally(
         while not stopped and (block := waiting.get()):
             for job in plan.jobs(block):
                 recorder.note_epoch(job.index, 0)
-                recorder.note(job, measure(executor, job, partial(show, job.index)))
+                recorder.note(job, measure_with_stock(executor, job, partial(show, job.index)))
 
     cores, stopped = usable_cores(), False
     share = len(cores) // jobs
@@ -65,7 +66,7 @@ def run_locally(
             own = tuple(cores[job * share : (job + 1) * share]) if jobs > 1 else ()
             executor = open_executor(replace(deployment, cores=own, job=job), progress)
             executors.append(stack.enter_context(closing(executor)))
-            executor.start(cases)
+            executor.start([*cases, *filter(None, map(plan.stock_of, cases))])
         progress.update("Starting workers", 0)
         for executor in executors:
             for case in {case.worker: case for case in cases}.values():

@@ -11,10 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from bench.core.tree import Tree
-from bench.running.executor import Job, Measurement, measure
+from bench.running.executor import Job, Measurement
 from bench.running.machine import this_machine, usable_cores
 from bench.running.plan import Plan
 from bench.running.pool import WorkerPool
+from bench.running.stock import measure_with_stock
 from bench.study.backend import parse_backend
 
 _IDLE_S = 15.0  # after which the coordinator is taken to be gone
@@ -92,8 +93,8 @@ def run_block(request: NodeRequest) -> list[Measurement]:
             host.idle.join()
         host = _hosts[request.run] = _hosts.get(request.run) or _NodeWorkers(request)
         try:
-            host.pool.start(job.case for job in request.jobs)
-            return [measure(host.pool, job) for job in request.jobs]
+            host.pool.start(c for job in request.jobs for c in (job.case, job.stock) if c)
+            return [measure_with_stock(host.pool, job) for job in request.jobs]
         finally:
             host.idle = threading.Timer(_IDLE_S, dismiss, [request.run])
             host.idle.daemon = True

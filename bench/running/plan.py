@@ -37,6 +37,14 @@ class Plan:
     cases: tuple[Case, ...]
     tables: Mapping[str, Table]  # by checksum
     pinned: tuple[Versions, ...] = ()  # environments to build again as they were
+    samples_stock: bool = False
+
+    def stock_of(self, case: Case) -> Case | None:
+        """The case in the stock loop, where that is sampled beside it."""
+        wanted = self.samples_stock and case.definition.takes_weights and case.loop == "tuned"
+        if wanted and "stock" in self.backends[case.backend].abilities.loops:
+            return msgspec.structs.replace(case, loop="stock")
+        return None
 
     def deployment(self, machine: Machine) -> Deployment:
         return Deployment(
@@ -57,7 +65,10 @@ class Plan:
 
     def jobs(self, block: Block) -> list[Job]:
         first = self.job(block.cases[0][0], block.seed)
-        return [replace(first, index=index, case=case) for index, case in block.cases]
+        return [
+            replace(first, index=index, case=case, stock=self.stock_of(case))
+            for index, case in block.cases
+        ]
 
     def blocks(self, done: Collection[tuple[int, int]] = ()) -> list[Block]:
         """Every trial whose (case, seed) is not done. A model's seeds are adjacent."""

@@ -86,7 +86,10 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> StoredRun:
-    """Train every case, storing each trial as it ends. With `resume`, finish that run instead."""
+    """Train every case, storing each trial as it ends. With `resume`, finish that run instead.
+
+    Unless a `plan` is given or the study names its loops, the stock loop is sampled too.
+    """
     if scheduler and jobs not in (None, 1):
         raise BenchError("--jobs is for this machine. With --scheduler, start more Dask workers.")
     if resume:
@@ -97,7 +100,8 @@ def run_study(
     jobs = 1 if jobs is None else jobs
     if not scheduler:
         require_hardware(study.run, jobs)
-    plan, progress = plan or make_plan(study), context.progress
+    plan = plan or replace(make_plan(study), samples_stock=not study.run.loop)
+    progress = context.progress
 
     with ExitStack() as stack:
         execute: Callable[[Plan, Sequence[Block], Recorder], None] = partial(

@@ -25,7 +25,8 @@ class Settings:
     model: tuple[str, ...] = _flag("default: own,tanh-dropout,linear,mean; `all` for every one")
     backend: tuple[str, ...] = _flag("NAME, NAME==VERSION, NAME@PYTHON or FILE.py:CLASS")
     loop: tuple[Literal["stock", "tuned", "compiled"], ...] = _flag(
-        "stock, tuned or compiled; default: tuned, and all three for --keras and --torch"
+        "stock, tuned or compiled; default: tuned and a sample of stock, "
+        "or all three for --keras and --torch"
     )
     device: tuple[str, ...] = _flag("cpu (default), gpu, cuda:N or auto", ("cpu",))
     precision: tuple[Literal["float32", "tf32", "bf16"], ...] = _flag(

@@ -33,7 +33,7 @@ def errors(run):
 
 
 def test_backends_take_turns_in_shuffled_order_on_one_executor(tmp_path):
-    fake, study = Fake(), load_study(dataset="bike", model="own", repeats=20)
+    fake, study = Fake(), load_study(dataset="bike", model="own", loop="tuned", repeats=20)
     assert run_study(study, Context(results=tmp_path, open_executor=fake.open)).ok
     turns = [[call.case.backend for call in fake.calls[i : i + 3]] for i in range(0, 60, 3)]
     assert [call.request.seed for call in fake.calls] == sorted([*range(20)] * 3)
@@ -44,7 +44,7 @@ def test_backends_take_turns_in_shuffled_order_on_one_executor(tmp_path):
 
 @two_cores
 def test_each_job_has_its_own_cores_and_no_trial_is_made_twice(tmp_path):
-    fake, study = Fake(), load_study(dataset="bike", repeats=7)
+    fake, study = Fake(), load_study(dataset="bike", loop="tuned", repeats=7)
     run = run_study(study, Context(results=tmp_path, open_executor=fake.open), jobs=2)
     first, second = (set(executor.deployment.cores) for executor in fake.executors)
     assert first and second and not first & second
@@ -52,7 +52,7 @@ def test_each_job_has_its_own_cores_and_no_trial_is_made_twice(tmp_path):
 
 
 def test_resuming_makes_only_what_is_missing_and_remembers_the_machine(tmp_path):
-    study = load_study(dataset="bike", model="own", backend="torch")
+    study = load_study(dataset="bike", model="own", backend="torch", loop="tuned")
     broken = Fake(lambda call: Failure("failed", "boom") if call.request.seed == 3 else {})
     first = run_study(study, Context(results=tmp_path, machine="ci", open_executor=broken.open))
     fake = Fake()
