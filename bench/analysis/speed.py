@@ -1,14 +1,36 @@
 """Which of two results trains faster, if the seeds can tell."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from msgspec.structs import replace as with_fields
 
 from bench.analysis.summary import Result
+from bench.core.metrics import METRICS
 from bench.stats.intervals import Interval, paired_by_seed
 from bench.stats.verdict import Verdict, two_sided
 
 # One process can be biased by up to 3% however many seeds it runs, so a smaller gap proves nothing.
 SPEED_MARGIN = 0.05
+
+
+def sampled_stock(results: Iterable[Result]) -> Iterator[Result]:
+    """For each result that has an estimate for the stock loop, a result with that as its time."""
+    for result in results:
+        timed = tuple(
+            with_fields(trial, metrics=trial.metrics | {"train_s": seconds})
+            for trial in result.timed
+            if (seconds := trial.metrics.get("stock_train_s"))
+        )
+        if timed:
+            row = replace(
+                result.row,
+                loop="stock",
+                train_s=result.row.stock_train_s,
+                train_s_per_epoch=METRICS["train_s_per_epoch"].average(timed),
+            )
+            yield replace(result, case=with_fields(result.case, loop="stock"), row=row, timed=timed)
 
 
 def speed_up(fast: Result, slow: Result) -> Interval | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
-from bench.analysis.speed import faster, leader
+from bench.analysis.speed import faster
 from bench.analysis.summary import MEAN, Result, alike, varying
 from bench.core.case import SWEPT
 from bench.core.labels import grouped
@@ -20,6 +20,11 @@ class Curve:
     @property
     def first(self) -> Result:
         return next(iter(self.points.values()))
+
+    @property
+    def peak(self) -> int:
+        """The value with the highest median throughput."""
+        return max(self.points, key=lambda value: self.points[value].row.train_rows_per_s or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +79,11 @@ class Sweep:
                     high=high,
                 )
 
-    def leader_at(self, value: int) -> str | None:
-        names = {id(c.points[value]): c.name for c in self.curves if value in c.points}
-        best = leader(c.points[value] for c in self.curves if value in c.points)
-        return names[id(best)] if best and len(names) > 1 else None
+    def standing_at(self, value: int) -> list[tuple[list[str], tuple[str, ...]]]:
+        """Curves, and those that each of them is faster than. Who beats the most comes first."""
+        here = {curve.name: curve.points[value] for curve in self.curves if value in curve.points}
+        wins = grouped(here, lambda one: tuple(n for n in here if faster(here[one], here[n])))
+        return [(wins[beaten], beaten) for beaten in sorted(wins, key=len, reverse=True) if beaten]
 
 
 def sweeps(results: Sequence[Result]) -> tuple[Sweep, ...]:

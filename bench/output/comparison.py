@@ -16,12 +16,17 @@ from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.document import Document, Section
 from bench.output.doubts import doubts, environments
 from bench.output.findings import Conclusion
+from bench.output.headlines import between_backends
 from bench.output.overall import advice, overall_table
 from bench.store.run import StoredRun
 
 LEGEND = (
     "Errors: mean ± standard deviation over seeds, in the target's units. Training: median ± half "
-    "the interquartile range. vs best: time over the fastest backend's. Ranges are 95% intervals."
+    "the interquartile range. vs best: time over the fastest backend's."
+)
+_STOCK_LEGEND = (
+    "stock: the training time as usually written, such as with model.fit or a DataLoader; "
+    "~ marks it as an estimate, scaled from a few epochs. All other figures are for our tuned loop."
 )
 _CONVERGENCE_LEGEND = (
     "Epochs: a booster's rounds. Backends that stop early are compared per epoch. To target: "
@@ -31,7 +36,15 @@ _CONVERGENCE_LEGEND = (
 
 
 def legend(results: Sequence[Result]) -> tuple[str, ...]:
-    return LEGEND, *[_CONVERGENCE_LEGEND] * any(result.stops_early for result in results)
+    return (
+        LEGEND,
+        *[_STOCK_LEGEND] * _has_stock(results),
+        *[_CONVERGENCE_LEGEND] * any(result.stops_early for result in results),
+    )
+
+
+def _has_stock(results: Sequence[Result]) -> bool:
+    return any(result.row.stock_train_s for result in results)
 
 
 def by_dataset(results: Iterable[Result]) -> dict[str, list[Result]]:
@@ -48,7 +61,10 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
     crossovers: list[sweeps.Crossover] = []
     for ours in by_dataset(results).values():
         found = conclusions(ours)
-        said = paragraphs(c for c in found if c.topic != "sweep")
+        # A sweep's sentences go with its table, and the closing ones say that errors agree.
+        said = paragraphs(
+            c for c in found if c.topic != "sweep" and (c.winner or c.topic != "accuracy")
+        )
         notes = [*remarks(run, ours), *(f"{subject}: {text}" for subject, text in said.items())]
         *above, last = main_table(run, ours), *convergence_table(ours), *extra_table(ours, extra)
         sections += [*above, replace(last, notes=tuple(notes))]
@@ -63,11 +79,15 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
     if overall:
         sections += [Section(notes=closing), overall_table(overall)]
         closing = (advice(overall),)
-    sections.append(Section(notes=(*closing, *(f"Warning: {text}" for text in warnings))))
+    answers = [headline.answer for headline in between_backends(results, concluded)]
+    if answers:
+        sections.append(Section(notes=closing))
+    sections.append(Section(notes=(*(answers or closing), *(f"Warning: {w}" for w in warnings))))
     data: dict[str, object] = {
         "run": run.header.id,
         "name": run.header.name,
         "rows": [result.row for result in results],
+        "answers": answers,
         "conclusions": concluded,
         "crossovers": crossovers,
         "warnings": warnings,
@@ -102,7 +122,8 @@ def naming(results: Sequence[Result]) -> list[columns.TableColumn]:
 
 def main_table(run: StoredRun, results: Sequence[Result]) -> Section:
     title = f"{results[0].row.dataset}: {conditions(run, results)}"
-    return columns.table(title, [*naming(results), *columns.MAIN], ordered(results))
+    times = [*[columns.STOCK] * _has_stock(results), columns.TRAINING, *columns.PACE]
+    return columns.table(title, [*naming(results), *columns.ERRORS, *times], ordered(results))
 
 
 def convergence_table(results: Sequence[Result]) -> Iterator[Section]:

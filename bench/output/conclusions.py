@@ -2,10 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from bench.analysis import accuracy, sweeps
-from bench.analysis.speed import SPEED_MARGIN, leader, pace, payback, ranked, speed_up
+from bench.analysis.speed import (
+    SPEED_MARGIN,
+    leader,
+    pace,
+    payback,
+    ranked,
+    sampled_stock,
+    speed_up,
+)
 from bench.analysis.summary import ERROR_MARGIN, Result, alike, varying
 from bench.analysis.sweeps import Sweep
 from bench.core.labels import counted, grouped, listing, phrase
@@ -27,6 +36,11 @@ def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
     names = tuple(dict.fromkeys(("model", "loop", *differing)))
     for model in grouped((r for r in results if r.ok), lambda r: r.row.model).values():
         contests = [rivals for rivals in alike(model, "backend") if len(rivals) > 1]
+        found += (
+            replace(_speed(same, names), topic="stock")
+            for same in alike(sampled_stock(r for r in model if id(r) not in on_a_curve), "backend")
+            if len(same) > 1
+        )
         if model[0].case.definition.takes_weights or len({r.row.loop for r in model}) == 1:
             found += [_speed(same, names) for same in contests if id(same[0]) not in on_a_curve]
         found += _accuracy(contests, names)
@@ -48,23 +62,20 @@ def per_epoch(result: Result) -> str:
 def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
     best, *others = ranked(rivals)
     name = best.row.backend
-    equal, unsure = [], []
+    equal: list[str] = []
+    unsure: list[str] = []
     slower: list[str] = []
     for other in others:
-        rival, interval = other.row.backend, speed_up(best, other)
-        if interval is None:
-            unsure.append(f"{rival} (no seed in common)")
-        elif not interval.bounded:
-            unsure.append(f"{rival} ({numbers.times(interval.ratio)} the time, on one seed)")
-        elif pace(other, best) == "worse":
-            slower.append(f"{rival} {'' if slower else 'takes '}{numbers.between(interval)}")
-        elif pace(other, best) == "same":
-            equal.append(rival)
+        rival, found = other.row.backend, pace(other, best)
+        if found == "worse":  # by medians, as in the table
+            ratio = (other.pace_s or 0) / (best.pace_s or math.inf)
+            slower.append(f"{rival} {'' if slower else 'takes '}{numbers.roughly(ratio)}")
         else:
-            unsure.append(f"{rival} ({numbers.between(interval)} the time)")
+            (equal if found == "same" else unsure).append(rival)
     clauses = []
     if unsure:
-        clauses.append(f"Cannot tell whether {name} is faster than {listing(unsure, 'or')}")
+        why = " on one seed" * (len(best.timed) == 1)
+        clauses.append(f"Cannot tell{why} whether {name} is faster than {listing(unsure, 'or')}")
     if equal:
         clauses.append(f"{listing([name, *equal])} are equally fast to within {SPEED_MARGIN:.0%}")
     if slower and clauses:
@@ -87,10 +98,7 @@ def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
     row = best.row
     text = f"The fastest way to train it is {row.backend} with the {row.loop} loop"
     if usual and usual is not best and (gain := speed_up(best, usual)):
-        spread = f" ({numbers.between(gain)})" * gain.bounded
-        text += (
-            f", {numbers.times(gain.ratio)} sooner{spread} than {usual.row.backend}'s stock loop"
-        )
+        text += f", {numbers.roughly(gain.ratio)} sooner than {usual.row.backend}'s stock loop"
     text += f"{per_epoch(best)}."
     if pace(best, runner_up) != "better":
         rival = f"{runner_up.row.backend} with the {runner_up.row.loop} loop"
@@ -126,8 +134,8 @@ def _accuracy(contests: Sequence[Sequence[Result]], names: Sequence[str]) -> Ite
         for metric, same in grouped(gaps, lambda gap: gap.metric.upper()).items():
             clear = sorted((gap for gap in same if gap.clear), key=lambda gap: -gap.interval.low)
             clauses += [
-                f"{metric} is higher in {backend} than in {widest.other.row.backend} "
-                f"({numbers.change(widest.interval)})"
+                f"{backend}'s {metric} is {numbers.gap_to(widest.interval.ratio)} "
+                f"{widest.other.row.backend}'s"
                 for backend, (widest, *_) in grouped(clear, lambda g: g.one.row.backend).items()
             ] or [f"{metric} shows no clear gap"]
         yield Conclusion(
@@ -140,11 +148,9 @@ def _accuracy(contests: Sequence[Sequence[Result]], names: Sequence[str]) -> Ite
     bounds = [gap.interval.high - 1 for _, gaps in measured for gap in gaps]
     if showing or not bounds:
         return
-    text = "Cannot tell the backends apart in RMSE or MAE"
+    text = "The backends' errors show no clear gap"
     if max(bounds) <= ERROR_MARGIN:
-        text = f"The backends' RMSE and MAE agree within {ERROR_MARGIN:.0%}"
-    elif max(bounds) < 1:
-        text += f" (any gap is under {math.ceil(100 * max(bounds))}%)"
+        text = f"The backends' errors agree within {ERROR_MARGIN:.0%}"
     results = [result for rivals in contests for result in rivals]
     yield Conclusion(
         dataset=results[0].row.dataset,
@@ -155,23 +161,26 @@ def _accuracy(contests: Sequence[Sequence[Result]], names: Sequence[str]) -> Ite
 
 
 def sweep_sentences(sweep: Sweep) -> str:
-    """Who leads along the axis, and the crossovers. One curve has only its peak."""
+    """Who beats whom along the axis, the crossovers, and where each curve is at its best."""
+    peaks = grouped(sweep.curves, lambda curve: curve.peak)
+    best = listing(
+        f"at {phrase(sweep.axis, value)} for {listing(curve.name for curve in curves)}"
+        for value, curves in peaks.items()
+    )
     if len(sweep.curves) == 1:
-        points = sweep.curves[0].points
-        peak = max(points, key=lambda value: points[value].row.train_rows_per_s or 0)
-        return f"Median throughput is highest at {phrase(sweep.axis, peak)}."
+        return f"Median throughput is highest {best}."
     stretches: list[str] = []
-    for name, stretch in groupby(sweep.values, sweep.leader_at):
+    for standing, stretch in groupby(sweep.values, sweep.standing_at):
         low, *rest = stretch
         where = phrase(sweep.axis, f"{low:,} to {rest[-1]:,}" if rest else low)
-        stretches.append(
-            f"{name} is fastest at {where}"
-            if name
-            else f"{'cannot tell' if stretches else 'Cannot tell which is fastest'} at {where}"
-        )
+        wins = [
+            f"{listing(winners)} beat{'s' * (len(winners) == 1)} {listing(beaten)}"
+            for winners, beaten in standing
+        ]
+        stretches.append(f"At {where}, {', and '.join(wins) or 'none clearly beats another'}.")
     crossings = [
         f"{c.after} overtakes {c.before} between {phrase(c.axis, f'{c.low:,} and {c.high:,}')}"
         for c in sweep.crossovers
     ]
-    named = f"Crossover: {listing(crossings)}" if crossings else "No clear crossover"
-    return f"{'; '.join(stretches)}. {named}."
+    named = [f"Crossover: {listing(crossings)}."] if crossings else []
+    return " ".join([*stretches, *named, f"Median throughput is highest {best}."])

@@ -12,9 +12,9 @@ from bench.core.labels import listing
 class Conclusion:
     dataset: str
     subject: str  # the model, its loop and whatever else was held
-    topic: Literal["speed", "sweep", "accuracy", "baselines", "leaders", "advice"]
+    topic: Literal["speed", "stock", "sweep", "accuracy", "baselines", "leaders", "advice"]
     text: str
-    # None where the seeds show none. For `speed` and `accuracy` a backend, else a model.
+    # None where the seeds show none. For `speed`, `stock` and `accuracy` a backend, else a model.
     winner: str | None = None
 
 

@@ -1,11 +1,12 @@
 """A whole run's conclusions, in a sentence for each question."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.analysis.overall import Ranking
-from bench.analysis.speed import leader, ranked
+from bench.analysis.speed import faster, leader, ranked, sampled_stock
 from bench.analysis.summary import MEAN, Result, alike
 from bench.core.labels import grouped, listing
 from bench.output import numbers
@@ -22,37 +23,90 @@ class Headline:
 def headlines(
     results: Sequence[Result], found: Sequence[Conclusion], overall: Ranking | None = None
 ) -> tuple[Headline, ...]:
-    contests = [rivals for rivals in alike(results, "backend") if len(rivals) > 1]
-    named = loops_of(results) or "baselines"
     by_topic = grouped(found, lambda conclusion: conclusion.topic)
-    answers: dict[str, Iterable[str]] = {
-        "How does your model train fastest?": (
-            f"{c.subject} on {c.dataset}: {c.text}" for c in by_topic.get("advice", ())
+    own = (f"{c.subject} on {c.dataset}: {c.text}" for c in by_topic.get("advice", ()))
+    answered = (
+        *_answered("How does your model train fastest?", own),
+        *between_backends(results, found),
+        *_answered("Is a network worth it?", _worth(by_topic.get("baselines", []), results)),
+        *_answered("Which model should you use?", [advice(overall)] if overall else []),
+    )
+    return answered or _answered("What was measured?", _alone(results))
+
+
+def _answered(question: str, sentences: Iterable[str]) -> tuple[Headline, ...]:
+    return (Headline(question, answer),) if (answer := " ".join(sentences)) else ()
+
+
+def between_backends(
+    results: Sequence[Result], found: Sequence[Conclusion]
+) -> tuple[Headline, ...]:
+    """Which is fastest as usually written, which when tuned, and whether their errors differ.
+
+    The loop can reverse the ranking, so neither loop is left to speak for the other.
+    """
+    ways = [result for result in (*results, *sampled_stock(results)) if result.ok]
+    contests = [rivals for rivals in alike(ways, "backend") if len(rivals) > 1]
+    by_loop = grouped(contests, lambda rivals: rivals[0].row.loop if rivals[0].is_network else "")
+    if not contests:
+        return ()
+    usual = _fastest("As usually written (stock loops)", by_loop.get("stock", []))
+    tuned = _fastest(f"When tuned{_gain(ways, 'tuned')}", by_loop.get("tuned", []))
+    if by_loop.keys() - {""}:
+        usual = usual or ["Training as usually written was not compared: add --loop stock,tuned."]
+        tuned = tuned or ["Tuned loops, which may rank otherwise, were not compared."]
+    compiled = _fastest(f"When compiled{_gain(ways, 'compiled')}", by_loop.get("compiled", []))
+    return (
+        *_answered("Which is fastest as usually written?", usual),
+        *_answered("Which is fastest when tuned?", [*tuned, *compiled]),
+        *_answered(
+            "Which backend trains fastest?", _fastest("Of the backends", by_loop.get("", []))
         ),
-        "Which backend trains fastest?": _fastest(contests),
-        "Are the backends as accurate?": _accurate(by_topic.get("accuracy", []), named),
-        "Is a network worth it?": _worth(by_topic.get("baselines", []), results),
-        "Which model should you use?": [advice(overall)] if overall else [],
-    }
-    said = {question: " ".join(sentences) for question, sentences in answers.items()}
-    answered = tuple(Headline(question, answer) for question, answer in said.items() if answer)
-    return answered or (Headline("What was measured?", " ".join(_alone(results))),)
+        *_answered("Do the errors differ?", [_accurate(found)]),
+    )
 
 
-def _fastest(contests: Sequence[Sequence[Result]]) -> Iterator[str]:
-    # The loop and the device can each reverse the ranking, so they are never counted together.
-    for setting, same in grouped(contests, lambda c: c[0].name(("loop", "device"))).items():
-        won = [rivals for rivals in same if leader(rivals)]
-        if not won:
-            yield f"None is clearly fastest ({setting})."
-            continue
-        (first, most), *others = Counter(ranked(r)[0].row.backend for r in won).most_common()
-        share = f" in {most} of {len(same)} comparisons" if len(same) > 1 else ""
-        tally = listing([first + share, *(f"{name} in {n}" for name, n in others)])
-        rest = f", with no clear winner in {len(same) - len(won)}" * (len(won) < len(same))
-        gaps = sorted(ranked(rivals)[1].row.relative_time or 1 for rivals in won)
-        gap = " to ".join(dict.fromkeys(map(numbers.times, (gaps[0], gaps[-1]))))
-        yield f"{tally} ({setting}){rest}. The runner-up's median time is {gap} the winner's."
+def _span(ratios: Iterable[float]) -> str:
+    low, *_, high = sorted([*ratios] * 2)
+    return " to ".join(dict.fromkeys(map(numbers.roughly, (low, high))))
+
+
+def _gain(ways: Sequence[Result], loop: str) -> str:
+    paces = ({way.row.loop: way.pace_s for way in same} for same in alike(ways, "loop"))
+    gains = [usual / ours for p in paces if (usual := p.get("stock")) and (ours := p.get(loop))]
+    return f" ({_span(gains)} the stock speed)" if gains else ""
+
+
+def _fastest(opening: str, contests: Sequence[Sequence[Result]]) -> list[str]:
+    """A sentence for each device, since that too can reverse the ranking."""
+    devices = grouped(contests, lambda rivals: rivals[0].row.device)
+    return [
+        f"{opening}, {_leaders(same)}{f' (on {device})' * (len(devices) > 1)}."
+        for device, same in devices.items()
+    ]
+
+
+def _leaders(contests: Sequence[Sequence[Result]]) -> str:
+    wins = Counter(best.row.backend for rivals in contests if (best := leader(rivals)))
+    if not wins:
+        one_seed = all(len(rivals[0].timed) == 1 for rivals in contests)
+        text = "one seed cannot show which is fastest" if one_seed else "none is clearly fastest"
+    else:
+        (first, most), *others = wins.most_common()
+        share = f" in {most} of {len(contests)} comparisons" * (most < len(contests))
+        text = listing([f"{first} is fastest{share}", *(f"{name} in {n}" for name, n in others)])
+        if close := len(contests) - wins.total():
+            text += f", with {close} too close to call"
+    return text + _slowest(contests)
+
+
+def _slowest(contests: Sequence[Sequence[Result]]) -> str:
+    """Only where the same backend comes last in every contest, clearly behind the first."""
+    ends = [(order[0], order[-1]) for order in map(ranked, contests)]
+    if len({last.row.backend for _, last in ends}) > 1 or not all(faster(*pair) for pair in ends):
+        return ""
+    ratios = ((last.pace_s or 0) / (first.pace_s or math.inf) for first, last in ends)
+    return f"; {ends[0][1].row.backend} takes {_span(ratios)} as long as the fastest"
 
 
 def _alone(results: Sequence[Result]) -> Iterator[str]:
@@ -68,11 +122,13 @@ def _alone(results: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def _accurate(found: Sequence[Conclusion], loops: str) -> Iterator[str]:
-    if gaps := dict.fromkeys(c.dataset for c in found if c.winner):
-        yield f"Not everywhere: their errors differ on {listing(gaps)} ({loops})."
-    elif found:
-        yield f"No backend has a clearly lower RMSE or MAE than another ({loops})."
+def _accurate(found: Sequence[Conclusion]) -> str:
+    judged = [conclusion for conclusion in found if conclusion.topic == "accuracy"]
+    if gaps := dict.fromkeys(conclusion.dataset for conclusion in judged if conclusion.winner):
+        return f"The backends' errors differ on {listing(gaps)}."
+    if judged:
+        return "The backends' errors do not clearly differ."
+    return "One seed cannot show whether the backends' errors differ."
 
 
 def _worth(found: Sequence[Conclusion], results: Sequence[Result]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import math
 from bench.stats.intervals import Interval
 
 ABSENT = "–"
+_VAST = 1000  # a larger ratio comes of dividing by next to nothing, and its digits say no more
 
 
 def _decimals(value: float, digits: int) -> int:
@@ -31,13 +32,13 @@ def with_spread(value: float | None, spread: float | None) -> str:
     return f"{figure(value)} ± {spread:,.{_decimals(value, 3)}f}"
 
 
-def duration(seconds: float | None) -> str:
+def duration(seconds: float | None, digits: int = 3) -> str:
     if seconds is None:
         return ABSENT
-    unit, size = (
-        ("s", 1) if seconds >= 0.9995 else ("ms", 1e-3) if seconds >= 1e-4 else ("µs", 1e-6)
-    )
-    return f"{figure(seconds / size)} {unit}"
+    if seconds < 100:  # longer times keep every whole second
+        seconds = float(f"{seconds:.{digits}g}")
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-4 else ("µs", 1e-6)
+    return f"{figure(seconds / size, digits)} {unit}"
 
 
 def rate(value: float | None) -> str:
@@ -64,10 +65,25 @@ def between(interval: Interval) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:z,.{1 if abs(share) < 0.0995 else 0}f}%"
+    return f"{share:.{1 if share < 0.0995 else 0}%}"
 
 
-def change(interval: Interval) -> str:
-    """A ratio's interval as a change: "+3% to +8%"."""
-    ends = (percent(end - 1) for end in (interval.low, interval.high))
-    return " to ".join(end if end.startswith("-") else f"+{end}" for end in ends)
+def roughly(ratio: float) -> str:
+    """A ratio for a sentence: "1.08×", "7.2×", "34×"."""
+    if ratio >= _VAST:
+        return f"over {_VAST:,}×"
+    return f"{figure(ratio, 3 if 1 <= ratio < 1.2 else 2)}×"
+
+
+def gap(ratio: float) -> str:
+    """A ratio of errors for a sentence: "12% higher", "40% lower", "3.5× as high"."""
+    if ratio >= 2:
+        return f"{roughly(ratio)} as high"
+    if ratio <= 0.005:
+        return "over 99% lower"
+    return f"{percent(abs(ratio - 1))} {'higher' if ratio >= 1 else 'lower'}"
+
+
+def gap_to(ratio: float) -> str:
+    """Likewise, before what it is compared with: "12% higher than", "3.5× as high as"."""
+    return f"{gap(ratio)} {'as' if ratio >= 2 else 'than'}"

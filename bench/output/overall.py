@@ -66,9 +66,8 @@ def _notes(ranking: Ranking) -> Iterator[str]:
 
 
 def _error(one: Entrant, other: Entrant) -> str:
-    """As in "12% higher"."""
-    change = one.standing.rmse_over_best / other.standing.rmse_over_best - 1
-    return f"{numbers.percent(abs(change))} {'higher' if change > 0 else 'lower'}"
+    """As in "12% higher than"."""
+    return numbers.gap_to(one.standing.rmse_over_best / other.standing.rmse_over_best)
 
 
 def _time(one: Entrant, other: Entrant) -> str:
@@ -93,7 +92,7 @@ def advice(ranking: Ranking) -> str:
         )
     doubt = "" if error_verdict(choice, rival) == "better" else " (no clear gap)"
     text = (
-        f"{where}, use {choice.model}: its RMSE is {_error(choice, rival)} than that of the "
+        f"{where}, use {choice.model}: its RMSE is {_error(choice, rival)} that of the "
         f"{'best' if rival is leader else 'next best'}, {rival.model}{doubt}, and it "
         f"{_time(choice, rival)}"
     )
@@ -115,4 +114,4 @@ def _worth(network: Entrant, other: Entrant, choice: Entrant, rival: Entrant) ->
     if rival.model in (network.model, other.model):
         return f", so a network {worth}"
     subject = "its RMSE" if choice.neural else f"the RMSE of the best one, {network.model},"
-    return f"; a network {worth}, as {subject} is {_error(network, other)} than {other.model}'s"
+    return f"; a network {worth}, as {subject} is {_error(network, other)} {other.model}'s"

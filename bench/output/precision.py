@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from bench.analysis.speed import SPEED_MARGIN, pace, ranked, speed_up
-from bench.analysis.summary import Result, alike, varying
+from bench.analysis.summary import ERROR_MARGIN, Result, alike, varying
 from bench.core.labels import grouped
 from bench.output import numbers
 from bench.output.conclusions import per_epoch
 from bench.output.findings import Conclusion
 from bench.stats.intervals import paired_by_seed
+from bench.stats.verdict import two_sided
 
 _USUAL = "float32"
 _WAYS = ("backend", "loop", "precision")
@@ -41,8 +42,7 @@ def _time(lower: Result, usual: Result) -> str | None:
     if not (gain := speed_up(lower, usual)):
         return None
     rival = f"the fastest in {_USUAL}" + f", {_way(usual)}" * (_way(usual) != _way(lower))
-    spread = numbers.between(gain) if gain.bounded else "on one seed"
-    speed = f"{numbers.times(gain.ratio)} the speed ({spread})"
+    speed = f"{numbers.roughly(gain.ratio)} the speed" + " (on one seed)" * (not gain.bounded)
     return {
         "better": f"trains at {speed} of {rival}",
         "worse": f"is slower, at {speed} of {rival}",
@@ -53,6 +53,5 @@ def _time(lower: Result, usual: Result) -> str | None:
 def _error(lower: Result, usual: Result) -> str:
     cost = paired_by_seed(lower.errors("rmse"), usual.errors("rmse"))
     assert cost  # trials that have times have errors
-    spread = numbers.change(cost) if cost.bounded else "on one seed"
-    side = "higher" if cost.ratio >= 1 else "lower"
-    return f"Its RMSE is {numbers.percent(abs(cost.ratio - 1))} {side} ({spread})"
+    doubt = ", which may be chance" * (two_sided(cost, ERROR_MARGIN) == "inconclusive")
+    return f"Its RMSE is {numbers.gap(cost.ratio)}{doubt}"

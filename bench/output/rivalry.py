@@ -23,12 +23,18 @@ def _judged(ratio: Interval) -> Verdict:
 
 
 def _clause(rival: str, ratios: dict[str, Interval]) -> str:
+    """Only a clear gap is given a size."""
     by_verdict = grouped(ratios, lambda metric: _judged(ratios[metric]))
-    if rival == MEAN and list(by_verdict) == ["better"]:
-        return f"beats {MEAN}"
+    first, *other = by_verdict
+
+    def sized(metric: str) -> str:
+        clear = _judged(ratios[metric]) in ("better", "worse")
+        return metric.upper() + f" ({numbers.gap(ratios[metric].ratio)})" * clear
+
+    if not other and (first not in ("better", "worse") or rival == MEAN):
+        return f"{verb(first)} {rival}"
     return ", but ".join(
-        f"{verb(found)} {rival} in "
-        + listing(f"{metric.upper()} ({numbers.change(ratios[metric])})" for metric in metrics)
+        f"{verb(found)} {rival if found == first else 'it'} in {listing(map(sized, metrics))}"
         for found, metrics in by_verdict.items()
     )
 
@@ -51,6 +57,8 @@ def _contest(one: Contender, rivals: Sequence[Contender]) -> tuple[str, str | No
     winner = max(winners, key=lambda name: rmse[name].ratio, default=None)
     if rmse and all(_judged(ratio) == "better" for ratio in rmse.values()):
         winner = one.model
+    if len(rmse) > 1 and MEAN in rmse and _judged(rmse[MEAN]) == "better":
+        del ratios[MEAN]  # which goes without saying
     text = "; it ".join(_clause(name, ratio) for name, ratio in ratios.items())
     text = text or f"cannot be told from {listing((r.model for r in rivals), 'or')} on one seed"
     return f"{text}.{_unequal_rows(one, rivals)}", winner

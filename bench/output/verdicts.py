@@ -21,7 +21,8 @@ def amount(metric: str, value: float | None) -> str:
     if value is None:
         return ABSENT
     unit = METRICS[metric].unit
-    return {"s": duration, "rows/s": rate}.get(unit, figure)(value) + " MB" * (unit == "MB")
+    show = duration if unit == "s" else rate if unit == "rows/s" else figure
+    return show(value) + " MB" * (unit == "MB")
 
 
 def ratio(value: float | None) -> str:

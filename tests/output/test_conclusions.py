@@ -6,10 +6,8 @@ from support.runs import case, default_run, simulate
 from bench.analysis.speed import payback
 from bench.analysis.summary import results_of
 from bench.analysis.sweeps import sweeps
-from bench.core.labels import grouped
 from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.doubts import doubts
-from bench.output.headlines import headlines
 
 LINEAR, MEAN = (case("sklearn", "linear"), {}), (case("sklearn", "mean"), {})
 
@@ -21,7 +19,7 @@ def concluded(topic, entries, **options):
 @pytest.mark.parametrize(
     ("train_s", "options", "winner", "text"),
     [
-        (2.0, {"noise": 0}, "keras", "keras is fastest; torch takes 2.00–2.00× as long."),
+        (2.0, {"noise": 0}, "keras", "keras is fastest; torch takes 2.0× as long."),
         (1.04, {"noise": 0}, None, "keras and torch are equally fast to within 5%"),
         (1.2, {"noise": 0.3, "seeds": 2}, None, "Cannot tell whether"),
         (9.0, {"seeds": 1}, None, "on one seed"),
@@ -55,16 +53,14 @@ def test_equal_backends_are_rarely_told_apart():
 def test_rmse_and_mae_are_judged_apart():
     entries = [(case("keras"), {"mae": 80.0}), (case("torch"), {"rmse": 120.0, "mae": 80.0})]
     (found,) = concluded("accuracy", entries)
-    assert found.text.startswith("RMSE is higher in torch than in keras (+")
-    assert found.text.endswith("MAE shows no clear gap.")
+    assert found.text == "torch's RMSE is 20% higher than keras's; MAE shows no clear gap."
 
 
 def test_a_network_can_beat_a_baseline_in_one_error_and_lose_in_the_other():
     entries = [(case(), {"rmse": 90.0, "mae": 88.0}), LINEAR, MEAN]
     (found,) = concluded("baselines", entries, noise=0)
     assert found.text == (
-        "The network beats linear in RMSE (-10% to -10%), "
-        "but loses to linear in MAE (+10% to +10%); it beats mean. "
+        "The network beats linear in RMSE (10% lower), but loses to it in MAE (10% higher). "
         "It fitted 467 rows, and linear 584."
     )
 
@@ -91,16 +87,6 @@ def test_a_network_meets_the_baseline_that_had_as_many_rows():
         "net, tuned loop, 100 rows": "linear",
         "net, tuned loop, 1,000 rows": "net",
     }
-
-
-def test_headlines_answer_for_the_whole_run():
-    results = results_of(default_run(noise=0))
-    datasets = grouped(results, lambda result: result.row.dataset).values()
-    fastest, accurate, worth = headlines(results, [c for d in datasets for c in conclusions(d)])
-    assert fastest.answer.startswith("keras in 6 of 6 comparisons (tuned loop, cpu).")
-    assert "1.20×" in fastest.answer
-    assert accurate.answer.startswith("No backend has a clearly lower")
-    assert worth.answer.startswith("No network clearly beats the best baseline on bike, spend and")
 
 
 @pytest.mark.parametrize(
@@ -142,10 +128,27 @@ def test_the_gpu_overtaking_the_cpu_is_a_crossover():
 
 def test_curves_that_cross_by_noise_have_no_crossover():
     sweep = swept("rows", {("keras", "cpu"): (1,) * 4, ("torch", "cpu"): (1,) * 4}, noise=0.05)
-    assert (
-        sweep_sentences(sweep)
-        == "Cannot tell which is fastest at 2 to 16 rows. No clear crossover."
+    assert sweep_sentences(sweep).startswith("At 2 to 16 rows, none clearly beats another. Median")
+
+
+def test_a_sweep_says_who_beats_whom_and_where_each_is_at_its_best():
+    times = {"jax": (4, 2, 1, 0.5), "keras": (8, 3, 0.4, 1), "torch": (8, 8, 8, 4)}
+    sweep = swept("batch_size", {(name, "cpu"): each for name, each in times.items()}, noise=0)
+    assert sweep_sentences(sweep) == (
+        "At batch 2, jax beats keras and torch. "
+        "At batch 4, jax beats keras and torch, and keras beats torch. "
+        "At batch 8, keras beats jax and torch, and jax beats torch. "
+        "At batch 16, jax beats keras and torch, and keras beats torch. "
+        "Crossover: keras overtakes jax between batch 4 and 8 and "
+        "jax overtakes keras between batch 8 and 16. "
+        "Median throughput is highest at batch 16 for jax and torch and at batch 8 for keras."
     )
+
+
+def test_a_perfect_baseline_gives_no_absurd_percentage():
+    entries = [(case(), {}), (case("sklearn", "linear"), {"rmse": 1e-13})]
+    (found,) = concluded("baselines", entries)
+    assert found.text.startswith("The network loses to linear in RMSE (over 1,000× as high) and")
 
 
 @pytest.mark.parametrize(

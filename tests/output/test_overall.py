@@ -138,7 +138,7 @@ def test_two_leading_baselines_are_compared_and_their_rows_named():
     network, best = conclusions(results_of(simulate(entries, noise=0)))
     assert network.text.startswith("The network loses to a")
     assert (best.topic, best.winner) == ("leaders", "a")
-    assert best.text.startswith("a beats b in RMSE (-20% to -20%)")
+    assert best.text.startswith("a beats b in RMSE (20% lower)")
     assert best.text.endswith("It fitted 467 rows, and b 584.")
 
 
@@ -155,7 +155,7 @@ def test_backends_that_stop_at_different_epochs_are_compared_per_epoch():
     keras, torch = results_of(run)
     assert (keras.row.relative_time, torch.row.relative_time) == (1, 2)
     assert payback(keras, torch) == pytest.approx(2)
-    assert "keras is fastest; torch takes 2.00–2.00× as long (per epoch)." in text(run)
+    assert "keras is fastest; torch takes 2.0× as long (per epoch)." in text(run)
     assert "ran out of epochs" not in text(run)
     assert "that it was asked for" not in text(run)
 

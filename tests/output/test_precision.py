@@ -16,7 +16,7 @@ def test_the_best_in_each_precision_are_compared_in_time_and_error():
         (case("torch", precision="bf16"), {"train_s": 2.0, "rmse": 103.0}),
         (case("jax", precision="bf16"), {"train_s": 3.0, "rmse": 100.0}),
     )
-    assert text.startswith("In bf16, torch's tuned loop trains at 2.00× the speed")
+    assert text.startswith("In bf16, torch's tuned loop trains at 2.0× the speed")
     assert "jax's tuned loop. Its RMSE is 3.0% higher" in text
 
 
