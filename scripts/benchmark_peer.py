@@ -1,7 +1,7 @@
 """One study in benchopt and here: bike and horsepower, four backends, five seeds, one thread.
 
-BENCHMARK is a benchopt benchmark with the solvers keras, torch, mxnet and sklearn-ols. MXNet needs
-an environment of its own there too, so there are two benchopt programs.
+`peer/` is that study as a benchopt benchmark, written as each framework's quickstart teaches. Its
+environments are built with this package's framework versions, off the clock. MXNet needs its own.
 """
 
 import argparse
@@ -9,33 +9,46 @@ import os
 import shutil
 import statistics
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from timing import BENCH, timed
 
+from bench.running.environments import build
 from bench.running.process import THREAD_VARIABLES
+from bench.running.progress import SILENT
+from bench.study.backend import parse_backend
+
+HERE = Path(__file__).absolute().parent
+NEEDS = ("benchopt==1.10.*", "scikit-learn", "pandas")
+
+
+def benchopt(backend: str, *more: str) -> tuple[object, ...]:
+    python = build(replace(parse_backend(backend), added=(*NEEDS, *more)), "cpu", SILENT)
+    return python, "-m", "benchopt"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", type=Path)
-    parser.add_argument("benchopt", help="the program, beside Keras, PyTorch and scikit-learn")
-    parser.add_argument("benchopt_mxnet", help="the program, beside MXNet")
-    parser.add_argument("--rounds", type=int, default=2)
-    args = parser.parse_args()
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
+    solvers = {
+        benchopt("keras", "pyarrow", *parse_backend("torch").requirements): (
+            *("-s", "keras", "-s", "torch", "-s", "sklearn-ols"),
+        ),
+        benchopt("mxnet", "pyarrow<18"): ("-s", "mxnet"),
+    }
+    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
+    environment["PEER_TABLES"] = str(HERE.parent / "datasets")
     times: dict[str, list[float]] = {"benchopt": [], "stock": [], "tuned": []}
     with tempfile.TemporaryDirectory() as folder:
-        copy = shutil.copytree(args.benchmark, Path(folder, "peer"))  # it writes beside itself
-        shared = ("run", copy, "-r", 5, "--no-cache", "--no-plot", "--no-display")
+        copy = shutil.copytree(HERE / "peer", Path(folder, "peer"))  # it writes beside itself
+        theirs = ("run", copy, "-r", 5, "--no-cache", "--no-plot", "--no-display")
         ours = (*BENCH, "run", "--dataset", "bike,horsepower", "--model", "own,linear")
         timed(*ours, "--epochs", 1, "--repeats", 1, cwd=folder)  # builds the environments
-        for _ in range(args.rounds):
-            peers = (
-                (args.benchopt, *shared, "-s", "keras", "-s", "torch", "-s", "sklearn-ols"),
-                (args.benchopt_mxnet, *shared, "-s", "mxnet"),
-            )
-            environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
-            times["benchopt"].append(sum(timed(*peer, env=environment)[0] for peer in peers))
+        for _ in range(rounds):
+            commands = ((*program, *theirs, *chosen) for program, chosen in solvers.items())
+            times["benchopt"].append(sum(timed(*c, env=environment)[0] for c in commands))
             for loop in ("stock", "tuned"):
                 times[loop].append(timed(*ours, "--loop", loop, cwd=folder)[0])
     peer, stock, tuned = map(statistics.median, times.values())
