@@ -7,9 +7,14 @@ from pathlib import Path
 from bench.core.errors import BenchError
 
 
+def _is_stream(path: Path) -> bool:
+    """Such as /dev/stdout."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
 def _replace(path: Path, content: bytes) -> None:
     """Whole or not at all, so that a full disk leaves the earlier file as it was."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
+    if _is_stream(path):
         path.write_bytes(content)
         return
     draft = path.resolve().with_name(f".{os.getpid()}.part")
@@ -22,14 +27,20 @@ def _replace(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def require_suffix(path: Path, suffix: str) -> None:
+    """So that a name never misstates its content, and a slip cannot replace a run or its data."""
+    found = path.suffix.lower()
+    if {".htm": ".html"}.get(found, found) == suffix or _is_stream(path):
+        return
+    step = f"Choose a name that ends in {suffix}."
+    if (found, suffix) == (".pdf", ".html"):
+        step += " For a PDF, open that page in a browser and print it to a file."
+    raise BenchError(f"Cannot write {path}: the output is {suffix[1:].upper()}. {step}")
+
+
 def save(path: Path, content: bytes, suffix: str) -> None:
-    """A file of another kind, such as the run or the data itself, is never replaced."""
+    require_suffix(path, suffix)
     try:
-        if path.is_file() and path.suffix.lower() != suffix:
-            raise BenchError(
-                f"{path} exists and is not a {suffix} file, so it is left as it is. "
-                f"Choose a name that ends in {suffix}."
-            )
         path.parent.mkdir(parents=True, exist_ok=True)
         _replace(path, content)
     except OSError as error:

@@ -7,6 +7,7 @@ from bench.cli.data_options import add_data
 from bench.cli.options import add_format, flags
 from bench.core.errors import BenchError
 from bench.output.console import emit, warn
+from bench.output.files import require_suffix
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,8 @@ def execute(args: argparse.Namespace) -> int:
     from bench.study.catalog import built_in, datasets_of
     from bench.study.load import load_study
 
+    if args.output:
+        require_suffix(args.output, ".html")  # before a large table is read
     given = flags(args)
     if args.name and args.name.lower().endswith(".toml") and not args.study:
         args.study = Path(args.name)
