@@ -4,10 +4,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+# A stored warning is a leak if it holds one of these, so a new wording is added beside the old.
+FLATTERS = "so every model will look better than it is."
+FORETELLS = "If it is not known before the target is, leave it out with --drop."
+
 
 class Histogram(Struct, frozen=True, kw_only=True):
     edges: tuple[float, ...]
     counts: tuple[int, ...]
+    span: tuple[float, float] | None = None  # the least and greatest value; older runs lack it
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -68,3 +73,8 @@ class Profile(Struct, frozen=True, kw_only=True, tag="profile"):
     correlations: Correlations | None = None
     pairs: Pairs | None = None
     periods: tuple[Period, ...] = ()
+
+    @property
+    def leaks(self) -> tuple[str, ...]:
+        """The warnings that void a result. Each starts with a column's name in quotes."""
+        return tuple(text for text in self.warnings if FLATTERS in text or FORETELLS in text)

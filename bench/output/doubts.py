@@ -1,12 +1,28 @@
-"""Reasons to doubt a whole run: it is unfinished, or its times are not what they seem."""
+"""Reasons to doubt a whole run: its data leaks, it is unfinished, or its times are disturbed."""
+
+from collections.abc import Iterable
 
 from bench.core.labels import counted, grouped, listing
+from bench.core.profile import Profile
 from bench.stats.noise import disturbed_trials
 from bench.store.run import StoredRun
 
 
+def data_doubts(profiles: Iterable[Profile]) -> list[str]:
+    """Each dataset's caveat, and once each leaking column that the caveat does not own up to."""
+    found = {}
+    for profile in profiles:  # a sweep over rows has several of one dataset
+        if profile.caveat:
+            found[profile.dataset, ""] = profile.caveat
+        for leak in profile.leaks:
+            column = leak[: leak.find('" ') + 1]
+            if not (column in profile.caveat and "leak" in profile.caveat.lower()):
+                found[profile.dataset, column] = leak
+    return [f"{dataset}: {text}" for (dataset, _), text in found.items()]
+
+
 def doubts(run: StoredRun) -> tuple[str, ...]:
-    found = []
+    found = data_doubts(run.profiles.values())
     planned = len(run.header.cases) * len(run.header.seeds)
     if (missing := planned - len(run.trials)) > 0:
         found.append(

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from bench.core.errors import BenchError
@@ -9,7 +10,9 @@ from bench.core.errors import BenchError
 
 def _is_stream(path: Path) -> bool:
     """Such as /dev/stdout."""
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    with suppress(OSError):  # writing will say what is wrong with it
+        return path.exists() and not (path.is_file() or path.is_dir())
+    return False
 
 
 def _replace(path: Path, content: bytes) -> None:

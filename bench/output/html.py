@@ -10,8 +10,10 @@ from markupsafe import Markup
 
 from bench.core.labels import counted
 from bench.core.profile import Profile
+from bench.output.doubts import data_doubts
 from bench.output.figures.canvas import Figure
 from bench.output.files import save
+from bench.output.layout import layout
 from bench.output.page import Chapter, Page, data_panels
 from bench.output.text import printable
 
@@ -34,7 +36,7 @@ def write_page(page: Page, path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    html = templates.get_template("page.html").render(page=page, embedded=_embedded)
+    html = templates.get_template("page.html").render(page=page, embedded=_embedded, layout=layout)
     save(path, html.encode(), ".html")
 
 
@@ -52,7 +54,7 @@ def write_profile(profile: Profile, path: Path) -> None:
     page = Page(
         title=f"Dataset: {profile.dataset}",
         subtitle=f"{counted(profile.n_rows, 'row')} · checksum {profile.checksum}",
-        alerts=(profile.caveat,) if profile.caveat else (),
+        alerts=tuple(data_doubts([profile])),
         chapters=(Chapter(title="", panels=tuple(data_panels(profile))),),
         looks={},
     )

@@ -95,6 +95,10 @@ def layer_table(architecture: Architecture) -> Section:
         ),
         numeric=frozenset({"dropout", "inputs", "outputs", "parameters"}),
         notes=(architecture.training,),
+        values=tuple(
+            (None, None, layer.dropout, layer.inputs, layer.outputs, layer.parameters)
+            for layer in architecture.layers
+        ),
     )
 
 

@@ -1,4 +1,4 @@
-"""What an HTML page holds, and the parts of it that describe data and provenance."""
+"""What an HTML page holds, and the part of it that describes data."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from bench.output.document import Section
 from bench.output.figures import data
 from bench.output.figures.canvas import Figure, Looks
 from bench.output.headlines import Headline
-from bench.store.run import StoredRun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +18,11 @@ class Panel:
 
     heading: str = ""
     intro: str = ""
-    alerts: tuple[str, ...] = ()
+    code: str = ""
+    notes: tuple[str, ...] = ()
     tables: tuple[Section, ...] = ()
     findings: tuple[tuple[str, str], ...] = ()  # a subject, and what is said of it
     figures: tuple[Figure, ...] = ()
-    code: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +36,10 @@ class Chapter:
 class Page:
     title: str
     subtitle: str
-    alerts: tuple[str, ...] = ()
+    alerts: tuple[str, ...] = ()  # what voids the headlines
     headlines: tuple[Headline, ...] = ()
-    overview: tuple[Panel, ...] = ()  # side by side on the first screen
+    terms: tuple[tuple[str, str], ...] = ()  # a word that the headlines use, and its meaning
+    overview: tuple[Panel, ...] = ()  # side by side, below the headlines
     chapters: tuple[Chapter, ...]
     looks: Looks
 
@@ -64,7 +64,7 @@ def data_panels(profile: Profile) -> Iterator[Panel]:
         f"{counted(gaps, 'missing value') if gaps else 'no missing values'}. The target runs "
         f"from {low} to {high}, with mean {numbers.figure(target.mean)}, median {median} and "
         f"standard deviation {numbers.figure(target.std)}.",
-        alerts=profile.warnings,
+        notes=tuple(text for text in profile.warnings if text not in profile.leaks),
         figures=tuple(data.figures(profile)),
     )
     table = Section(
@@ -79,43 +79,3 @@ def data_panels(profile: Profile) -> Iterator[Panel]:
         notes=(f"Source: {profile.credit}",) if profile.credit else (),
     )
     yield Panel(tables=(table,))
-
-
-def provenance(run: StoredRun) -> Chapter:
-    header = run.header
-    facts = {
-        "run": header.id,
-        "name": header.name,
-        "started": header.created,
-        "tabular-bench": header.product,
-        "git commit": header.commit,
-        "seeds": ", ".join(map(str, header.seeds)),
-        "trials side by side": str(header.jobs),
-    }
-    machines = dict.fromkeys([header.machine, *(versions.machine for versions in run.versions)])
-    environments = (
-        (v.backend, v.device, v.version, ", ".join(" ".join(p) for p in v.packages.items()))
-        for v in run.versions
-    )
-    tables = (
-        Section(title="Run", rows=tuple((k, value) for k, value in facts.items() if value)),
-        Section(
-            title="Machines",
-            headers=("name", "CPU", "cores", "GPU", "system"),
-            rows=tuple((m.name, m.cpu, str(m.cores), m.gpu or "none", m.system) for m in machines),
-        ),
-        Section(
-            title="Versions",
-            headers=("backend", "device", "version", "environment"),
-            rows=tuple(dict.fromkeys(environments)),
-        ),
-        Section(
-            title="Data",
-            headers=("dataset", "rows drawn", "checksum"),
-            rows=tuple({(c.dataset, f"{c.rows or 'all'}", c.checksum): 0 for c in header.cases}),
-        ),
-    )
-    return Chapter(
-        title="Provenance",
-        panels=(Panel(intro="To reproduce this run:", code=header.command), Panel(tables=tables)),
-    )

@@ -9,17 +9,21 @@ from bench.analysis.overall import Ranking, ranking
 from bench.analysis.summary import MEAN, Result, alike, results_of, varying
 from bench.core.case import SWEPT
 from bench.core.labels import counted, grouped, labels, listing
+from bench.core.metrics import METRICS
 from bench.core.profile import Profile
 from bench.output import columns, comparison, network, numbers, side_by_side
 from bench.output.conclusions import conclusions, sweep_sentences
 from bench.output.document import Section
 from bench.output.doubts import doubts
-from bench.output.figures import canvas, fit, timing, tradeoff
+from bench.output.figures import bars, canvas, fit, timing, tradeoff
 from bench.output.figures.canvas import Figure, Looks
 from bench.output.findings import Conclusion
+from bench.output.glossary import loop_terms
 from bench.output.headlines import headlines
 from bench.output.overall import advice, overall_table
-from bench.output.page import Chapter, Page, Panel, data_panels, provenance
+from bench.output.page import Chapter, Page, Panel, data_panels
+from bench.output.provenance import provenance
+from bench.output.verdicts import amount
 from bench.store.run import StoredRun
 
 _OF_SPEED = ("speed", "sweep", "advice")
@@ -49,6 +53,7 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
         ),
         alerts=tuple(alerts),
         headlines=headlines(results, [c for same in found.values() for c in same], overall),
+        terms=loop_terms(results),
         overview=tuple(_overview(run, ours, found[name], looks) for name, ours in datasets.items()),
         chapters=(
             *([_overall(overall, looks)] if overall else []),
@@ -80,9 +85,13 @@ def _contests(results: Sequence[Result], *kept: str) -> dict[str, list[Result]]:
     return {rivals[0].name(names): rivals for rivals in chosen}
 
 
-def _networks(results: Sequence[Result]) -> list[Result]:
-    """Baselines are never ranked against networks for speed, so they show only on their own."""
-    return [r for r in results if r.ok and r.is_network] or [r for r in results if r.ok]
+def _with_all_loops(results: Sequence[Result], *kept: str) -> dict[str, list[Result]]:
+    """As `_contests`, with a subject's loops together."""
+    # Baselines are never ranked against networks for speed, so they show only on their own.
+    shown = [r for r in results if r.ok and r.is_network] or [r for r in results if r.ok]
+    names = [name for name in ("model", *varying(shown)) if name != "loop"]
+    chosen = (result for rivals in _contests(shown, "loop", *kept).values() for result in rivals)
+    return grouped(chosen, lambda result: result.name(names))
 
 
 def _profile(run: StoredRun, results: Sequence[Result]) -> tuple[Profile | None, str]:
@@ -96,22 +105,20 @@ def _overview(
     run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
 ) -> Panel:
     row, (_, target) = results[0].row, _profile(run, results)
-    contests = _contests(_networks(results), "loop", "device", "machine")
+    contests = _with_all_loops(results, "device", "precision", "machine")
     # In a sweep, bars for one setting would hide the point.
     swept = sorted(sweeps.sweeps(results), key=lambda s: s.curves[0].first.row.loop != "tuned")
     figures = [timing.throughput(sweep, looks) for sweep in swept]
     done = [result for result in results if result.ok]
     if len({r.row.model for r in done}) > 1 and not any(c.topic in _OF_SPEED for c in found):
         figures.append(tradeoff.error_against_time(done, target, looks))  # no backend has a rival
-    if contests:
-        # Bars share an axis, so one model that stops early puts them all per epoch.
-        paces = {rivals[0].pace_metric for rivals in contests.values()}
-        field = "train_s" if paces == {"train_s"} else "train_s_per_epoch"
-        figures.append(timing.bars(f"{row.dataset}: training time", contests, field, looks))
+    figures = figures[:1]
+    # One loop's curves alone would crown a backend that may be the slowest in another.
+    if contests and (not figures or bars.show_several_loops(contests)):
+        figures.append(bars.training(f"{row.dataset}: training time", contests, looks))
     return Panel(
         intro="" if contests else f"{row.dataset}: no case gave a result.",
-        alerts=(row.caveat,) if row.caveat else (),
-        figures=tuple(figures[:1]),
+        figures=tuple(figures),
         findings=tuple((c.subject, c.text) for c in found if c.topic in _OF_SPEED),
     )
 
@@ -127,7 +134,7 @@ def _dataset(
     )
     panels = [
         Panel(
-            alerts=tuple(comparison.remarks(run, results)),
+            notes=tuple(comparison.remarks(run, results)),
             tables=(*above, replace(last, notes=comparison.legend(results))),
             findings=tuple(comparison.paragraphs(c for c in found if c.topic != "sweep").items()),
             figures=(tradeoff.error_against_time(done, target, looks),) if done else (),
@@ -157,7 +164,7 @@ def _dataset(
 def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Panel]:
     for table in side_by_side.loops(results):
         title = f"{results[0].row.dataset}: set-up time"
-        setup = timing.bars(title, _contests(_networks(results), "loop"), "setup_s", looks)
+        setup = bars.setup(title, _with_all_loops(results), looks)
         yield Panel(
             heading="Loops side by side",
             tables=(replace(table, notes=()),),
@@ -221,7 +228,7 @@ def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Itera
     looks = canvas.looks([*looks, *(line.case.backend for line in lines)])
     plots = grouped(lines, lambda t: (t.case.dataset, t.case.model, t.machine, t.metric)).values()
     figures = tuple(
-        timing.history(same, looks)
+        timing.history(same, run.header.id, looks)
         for same in plots
         if same[0].metric == "train_s" or any(line.changes for line in same)
     )
@@ -230,8 +237,8 @@ def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Itera
         headers=("case", "metric", "first run", "before", "after", "ratio", "what changed"),
         rows=tuple(
             (
-                *(label, line.metric, change.run),
-                *map(numbers.figure, (change.before, change.after)),
+                *(label, METRICS[line.metric].label, change.run),
+                *(amount(line.metric, value) for value in (change.before, change.after)),
                 numbers.times(change.ratio),
                 "; ".join(change.changed) or "nothing recorded",
             )
@@ -239,6 +246,11 @@ def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Itera
             for change in line.changes
         ),
         numeric=frozenset({"before", "after", "ratio"}),
+        values=tuple(
+            (None, None, None, change.before, change.after, change.ratio, None)
+            for line in lines
+            for change in line.changes
+        ),
     )
     yield Chapter(
         title="History",

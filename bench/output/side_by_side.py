@@ -12,8 +12,7 @@ from bench.output import columns, numbers
 from bench.output.columns import TableColumn
 from bench.output.conclusions import per_epoch
 from bench.output.document import Section
-
-LOOPS = ("stock", "tuned", "compiled")
+from bench.output.glossary import LOOPS
 
 
 def _names(results: Sequence[Result], *, first: Sequence[str] = (), but: str) -> list[str]:

@@ -97,8 +97,12 @@ def _edges(values: Floats, bins: int) -> Floats:
 
 
 def _histogram(values: Floats, edges: Floats) -> stored.Histogram:
-    counts = np.histogram(values[~np.isnan(values)], edges)[0]
-    return stored.Histogram(edges=tuple(edges.tolist()), counts=tuple(counts.tolist()))
+    known = values[~np.isnan(values)]
+    return stored.Histogram(
+        edges=tuple(edges.tolist()),
+        counts=tuple(np.histogram(known, edges)[0].tolist()),
+        span=(float(known.min()), float(known.max())) if len(known) else None,
+    )
 
 
 def _pairs(columns: list[Column]) -> stored.Pairs:

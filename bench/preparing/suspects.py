@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bench.core.profile import FLATTERS, FORETELLS
 from bench.reading.column import Column, Floats
 
 _EXACT = 1e-4  # the share of the target's variance that a leak leaves unexplained
@@ -33,7 +34,7 @@ def leaks(target: Column, columns: Sequence[Column]) -> Iterator[str]:
         if (cut := _threshold(column, y)) is not None:
             yield (
                 f'"{column.name}" tells exactly whether "{target.name}" is above {cut:g}. '
-                "If it is not known before the target is, leave it out with --drop."
+                + FORETELLS
             )
 
 
@@ -59,8 +60,8 @@ def sentinels(columns: Sequence[Column]) -> Iterator[str]:
 def _leak(names: list[str], verb: str, target: Column) -> str:
     listed = " and ".join(f'"{name}"' for name in names)
     return (
-        f'{listed} {verb} the target "{target.name}" away, so every model will look better than '
-        f'it is. Unless that is meant, pass --drop "{",".join(names)}".'
+        f'{listed} {verb} the target "{target.name}" away, {FLATTERS} '
+        f'Unless that is meant, pass --drop "{",".join(names)}".'
     )
 
 

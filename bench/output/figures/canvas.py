@@ -13,10 +13,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure as Sheet
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from bench.output.text import printable
+from bench.core.metrics import METRICS
+from bench.output.figures.names import distinct, short
 
 INK, MUTED, FAINT, NEUTRAL = "#1c2330", "#5b6575", "#e4e7ec", "#64748b"
 
+_DIGIT_POINTS = 5.8  # the width of a digit in the widest of the fonts below
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a name such as $x_1$ is a name
     "svg.fonttype": "none",
@@ -104,13 +106,6 @@ def looks(backends: Iterable[str]) -> Looks:
     return {name: _KNOWN.get(name) or next(spare) for name in dict.fromkeys(backends)}
 
 
-def short(text: str, limit: int = 22) -> str:
-    """Shortened in the middle, since long names often differ only at their ends."""
-    text = printable(text)
-    keep = (limit - 1) // 2
-    return text if len(text) <= limit else f"{text[:keep]}…{text[-keep:]}"
-
-
 def tick(value: float) -> str:
     for least, size, prefix in ((1e9, 1e9, "G"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
         if least <= abs(value) < 1e12:
@@ -118,9 +113,35 @@ def tick(value: float) -> str:
     return f"{value:z,.6g}"
 
 
-def linear(axis: Axis, label: str, *, whole: bool = False) -> None:
+def metric_title(name: str) -> str:
+    metric = METRICS[name]
+    unit = "target's units" if metric.unit == "error" else metric.unit
+    return f"{metric.label}{' time' * (name in ('train_s', 'setup_s'))} ({unit})"
+
+
+def spaced_ticks(axes: Axes, labels: dict[float, str]) -> None:
+    """Along the bottom, the first and as many more as have room. Call it after plotting."""
+    axes.autoscale_view()
+    points = 72 / axes.figure.dpi
+
+    def reach(value: float) -> tuple[float, float]:
+        middle = axes.transData.transform((value, 1))[0] * points
+        half = (len(labels[value]) + 1.5) * _DIGIT_POINTS / 2
+        return middle - half, middle + half
+
+    first, *rest = sorted(labels)
+    kept = [first]
+    for value in rest:
+        clear_of_last = value == rest[-1] or reach(value)[1] <= reach(rest[-1])[0]
+        if clear_of_last and reach(kept[-1])[1] <= reach(value)[0]:
+            kept.append(value)
+    axes.set_xticks(kept, [labels[value] for value in kept])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def linear(axis: Axis, label: str, *, whole: bool = False, most: int = 5) -> None:
     axis.set_major_locator(
-        MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
+        MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
     axis.set_label_text(short(label, 50))
@@ -148,7 +169,7 @@ def logarithmic(axis: Axis, label: str, values: Sequence[float]) -> None:
 def legend(axes: Axes, entries: dict[str, Any]) -> None:
     """Below the plot, where it can hide no data."""
     # The space keeps matplotlib from hiding a name that starts with an underscore.
-    names = [f" {short(name)}" for name in entries]
+    names = [f" {name}" for name in distinct(list(entries), 30)]
     axes.legend(
         entries.values(),
         names,

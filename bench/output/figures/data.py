@@ -1,5 +1,6 @@
 """Figures of a dataset, drawn from its profile alone."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -7,10 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bench.core.profile import Correlations, Histogram, Pairs, Period, Profile
+from bench.output import numbers
 from bench.output.figures import canvas
-from bench.output.figures.canvas import FAINT, INK, MUTED, NEUTRAL, Figure, short
+from bench.output.figures.canvas import FAINT, INK, MUTED, NEUTRAL, Figure
+from bench.output.figures.names import distinct, short
 
 _MOST_BARS = 12
+_LONGEST_DAYS = {"week": 7, "month": 31, "quarter": 92}
 
 
 def figures(profile: Profile) -> Iterator[Figure]:
@@ -45,7 +49,7 @@ def _missing(profile: Profile) -> Figure:
     def draw(axes: Axes) -> None:
         bars = axes.barh(range(len(shown)), [c.missing for c in shown], color=NEUTRAL)
         axes.bar_label(bars, [f"{c.missing / profile.n_rows:.1%}" for c in shown], padding=3)
-        axes.set_yticks(range(len(shown)), [short(column.name, 16) for column in shown])
+        axes.set_yticks(range(len(shown)), distinct([column.name for column in shown], 18))
         axes.set(xlim=(0, 1.2 * shown[0].missing), ylim=(max(len(shown), 4) - 0.4, -0.6))
         axes.grid(axis="y", visible=False)
         canvas.linear(axes.xaxis, "rows with no value", whole=True)
@@ -56,7 +60,7 @@ def _missing(profile: Profile) -> Figure:
 
 
 def _heatmap(dataset: str, correlations: Correlations) -> Figure:
-    names = [short(name, 18) for name in correlations.names]
+    names = distinct(correlations.names, 18)
     matrix = np.array(correlations.matrix, dtype=float)
 
     def draw(axes: Axes) -> None:
@@ -78,12 +82,22 @@ def _heatmap(dataset: str, correlations: Correlations) -> Figure:
     return Figure(title=f"{dataset}: correlations", caption=caption, draw=draw, height=3.0)
 
 
-def _pairs(dataset: str, pairs: Pairs) -> Figure:
-    count, side = len(pairs.names), 0.92
+def _span(histogram: Histogram) -> str:
+    """The least and greatest value, with as many figures as it takes to tell them apart."""
+    edges, about = histogram.edges, ""
+    low, high = histogram.span or (edges[0], edges[-1])
+    if not histogram.span and all(edge % 1 == 0.5 for edge in edges):  # bins of whole numbers
+        low, high, about = low + 0.5, high - 0.5, "about " * (edges[1] - edges[0] > 1)
+    size = max(abs(low), abs(high))
+    if size < 1e7 and low % 1 == high % 1 == 0:
+        comma = "," * (size >= 1e4)  # a year has none
+        return f"{low:z{comma}.0f} to {about}{high:z{comma}.0f}"
+    digits = 3 + max(0, int(math.log10(size / (high - low)))) if high > low else 3
+    return f"{numbers.figure(low, digits)} to {about}{numbers.figure(high, digits)}"
 
-    def span(histogram: Histogram) -> str:
-        low, high = (canvas.tick(float(f"{histogram.edges[i]:.3g}")) for i in (0, -1))
-        return f"{low} to {high}"
+
+def _pairs(dataset: str, pairs: Pairs) -> Figure:
+    count, side, names = len(pairs.names), 0.92, distinct(pairs.names, 18)
 
     # Tiles in one pair of axes, which draw ten times as fast as a grid of subplots.
     def draw(axes: Axes) -> None:
@@ -103,20 +117,18 @@ def _pairs(dataset: str, pairs: Pairs) -> Figure:
         for i, histogram in enumerate(pairs.histograms):
             floor, counts = count - 1 - i, np.array(histogram.counts)
             edges = np.linspace(i, i + side, len(counts) + 1)
-            tops = floor + 0.6 * counts / (counts.max() or 1)
+            tops = floor + 0.52 * counts / (counts.max() or 1)
             axes.stairs(tops, edges, baseline=floor, fill=True, color=NEUTRAL)
             axes.plot([i, i + side], [floor, floor], color=FAINT, lw=0.8)
-            label = f"{short(pairs.names[i], 18)}: {span(histogram)}"
-            last = i == count - 1
-            label = label.replace(": ", "\n") if i >= count - 2 else label
-            axes.text(i, floor + 0.64, label, size=6.5 if last else 7.5, color=MUTED, va="bottom")
+            label = f"{names[i]}\n{_span(histogram)}"
+            axes.text(i, floor + 0.57, label, size=7, color=MUTED, va="bottom")
         axes.set(xlim=(0, count), ylim=(0, count), aspect="auto")
         axes.set_axis_off()
 
     return Figure(
         title=f"{dataset}: pairs of columns",
         caption="Each tile has the column named above it across, and the one named to its right "
-        "upwards, over the ranges given. Darker cells hold more rows.",
+        "upwards, over the ranges given. The stronger a cell's colour, the more rows it holds.",
         draw=draw,
         height=3.8,
     )
@@ -126,12 +138,14 @@ def _period(profile: Profile, period: Period) -> Figure:
     starts = np.array(period.starts, dtype="datetime64[D]").astype(int)
 
     def draw(axes: Axes) -> None:
-        axes.plot(
-            starts, period.means, color=NEUTRAL, marker="o" if len(starts) <= 30 else "", ms=4
-        )
-        ticks = sorted({round(i * (len(starts) - 1) / 3) for i in range(4)})
+        # The line breaks over periods without rows, of which nothing is known.
+        gaps = 1 + np.flatnonzero(np.diff(starts) > _LONGEST_DAYS[period.unit])
+        days, means = (np.insert(np.array(v, float), gaps, np.nan) for v in (starts, period.means))
+        size = 4 if len(starts) <= 30 else 1.5
+        axes.plot(days, means, color=NEUTRAL, marker="o" * (size > 2 or len(gaps) > 0), ms=size)
         digits = 10 if period.unit == "week" else 7
-        axes.set_xticks(starts[ticks], [period.starts[at][:digits] for at in ticks])
+        dates = zip(starts.tolist(), period.starts, strict=True)
+        canvas.spaced_ticks(axes, {day: date[:digits] for day, date in dates})
         axes.set_xlabel(f"{short(period.column)} (start of {period.unit})")
         canvas.linear(axes.yaxis, f"mean {short(profile.target.name)}")
 

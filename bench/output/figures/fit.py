@@ -11,7 +11,8 @@ from backends.models import Network
 from bench.analysis.summary import Result
 from bench.core.records import Predictions
 from bench.output.figures import canvas
-from bench.output.figures.canvas import INK, MUTED, NEUTRAL, Figure, Looks, short
+from bench.output.figures.canvas import INK, MUTED, NEUTRAL, Figure, Looks
+from bench.output.figures.names import short
 from bench.output.network import Architecture
 
 
@@ -89,12 +90,13 @@ def predictions(
     row, kept = rivals[0][0].row, rivals[0][1]
     yield Figure(
         title=f"{row.dataset}, {row.model}: predicted against true",
-        caption=f"{subject}. {len(kept.true):,} test rows of one seed; the line is a perfect fit.",
+        caption=f"{subject}. {len(kept.true):,} test rows of one seed. "
+        "The nearer a point is to the diagonal, the smaller its error.",
         draw=lambda axes: draw(axes, residuals=False),
     )
     yield Figure(
         title=f"{row.dataset}, {row.model}: residuals",
-        caption=f"{subject}. A pattern here is something that the model has missed.",
+        caption=f"{subject}. Any pattern here is something that the model has missed.",
         draw=lambda axes: draw(axes, residuals=True),
     )
 

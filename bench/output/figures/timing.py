@@ -1,4 +1,4 @@
-"""Figures of time: by backend, along a sweep and across runs."""
+"""Figures of time along a sweep and across runs."""
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle, pairwise
@@ -6,64 +6,15 @@ from itertools import cycle, pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
 
 from bench.analysis.history import Timeline
-from bench.analysis.speed import ranked
-from bench.analysis.summary import Result
 from bench.analysis.sweeps import Crossover, Sweep
 from bench.core.case import SWEPT
 from bench.core.labels import describe, grouped, varying
-from bench.core.metrics import METRICS
-from bench.output import numbers
 from bench.output.figures import canvas
-from bench.output.figures.canvas import INK, Figure, Looks, short
+from bench.output.figures.canvas import INK, MUTED, Figure, Looks
 
 _DASHES = ("-", "--", ":", "-.")
-
-
-def _axis_title(name: str) -> str:
-    metric = METRICS[name]
-    unit = "target's units" if metric.unit == "error" else metric.unit
-    return f"{metric.label}{' time' * (name in ('train_s', 'setup_s'))} ({unit})"
-
-
-def bars(title: str, groups: dict[str, list[Result]], field: str, looks: Looks) -> Figure:
-    """A bar per backend, under a heading per group. Training times show each seed too."""
-    height = sum(len(group) + 1.2 for group in groups.values())
-
-    def draw(axes: Axes) -> None:
-        y, names, ends = 0.0, {}, [0.0]
-        for heading, group in groups.items():
-            axes.text(
-                0.01, y, short(heading, 52), va="center", transform=axes.get_yaxis_transform()
-            )
-            for result in ranked(group):
-                y += 1
-                row, value = result.row, getattr(result.row, field) or 0
-                names[y] = short(row.backend, 16)
-                axes.barh(y, value, height=0.7, color=looks[row.backend].color)
-                seeds = (
-                    [*METRICS[field].by_seed(result.timed).values()] if field != "setup_s" else []
-                )
-                if len(seeds) > 1:
-                    axes.plot(seeds, [y] * len(seeds), "o", ms=3, mfc="white", mec=INK, mew=0.6)
-                ends.append(max([value, *seeds]))
-                text = numbers.duration(getattr(row, field))
-                axes.text(1.01, y, text, va="center", transform=axes.get_yaxis_transform())
-            y += 1.2
-        axes.set_yticks(list(names), list(names.values()))
-        axes.set(xlim=(0, 1.04 * max(ends) or 1), ylim=(y - 0.6, -0.6))
-        axes.grid(axis="y", visible=False)
-        canvas.linear(axes.xaxis, _axis_title(field))
-
-    caption = {
-        "train_s": "One training. The bar is the median, and each dot a seed.",
-        "train_s_per_epoch": "One epoch, since trainings stop at different epochs. The bar is the "
-        "median, and each dot a seed.",
-        "setup_s": "Building, compiling and warming up: paid once, outside the training time.",
-    }
-    return Figure(title=title, caption=caption[field], draw=draw, height=0.25 + 0.235 * height)
 
 
 def throughput(sweep: Sweep, looks: Looks) -> Figure:
@@ -90,8 +41,7 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
             for point in _meeting(sweep, crossover):
                 (entries["crossover"],) = axes.plot(*point, "o", ms=10, mfc="none", mec=INK)
         axes.set_xscale("log")
-        axes.set_xticks(sweep.values, [canvas.tick(value) for value in sweep.values])
-        axes.xaxis.set_minor_locator(NullLocator())
+        canvas.spaced_ticks(axes, {value: canvas.tick(value) for value in sweep.values})
         axes.set_xlabel(f"{SWEPT[sweep.axis]}, log scale")
         canvas.logarithmic(axes.yaxis, "training rows/s", everything)
         canvas.legend(axes, entries)
@@ -117,7 +67,7 @@ def _meeting(sweep: Sweep, crossover: Crossover) -> Iterator[tuple[float, float]
             return
 
 
-def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:
+def history(timelines: Sequence[Timeline], this_run: str, looks: Looks) -> Figure:
     """One metric of one model on one machine, with a line per case."""
     first = timelines[0]
     runs = sorted({(point.created, point.run) for line in timelines for point in line.points})
@@ -142,11 +92,16 @@ def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:
                     axes.plot(at, value, "o", ms=10, mfc="none", mec=INK)
         if any(line.changes for line in timelines):
             entries["change"] = Line2D([], [], marker="o", ms=9, mfc="none", mec=INK, ls="")
-        ticks = sorted({0, len(runs) // 2, len(runs) - 1})
-        axes.set_xticks(ticks, [runs[at][0][:10] for at in ticks])
-        axes.set_xlabel(f"{len(runs):,} runs, oldest first")
+        entries["this run"] = axes.axvline(place[this_run], color=MUTED, lw=5, alpha=0.25, zorder=1)
+        one_day = runs[0][0][:10] == runs[-1][0][:10]
+        when = slice(11, 16) if one_day else slice(10)
+        # A date is written once, at the first of its runs.
+        firsts = {created[when]: place[run] for created, run in reversed(runs)}
+        canvas.spaced_ticks(axes, {at: text for text, at in firsts.items()})
+        day = f" on {runs[0][0][:10]} (UTC)" * one_day
+        axes.set_xlabel(f"{len(runs):,} runs{day}, oldest first")
         values = [point.value for line in timelines for point in line.points]
-        canvas.scaled(axes.yaxis, _axis_title(first.metric), values)
+        canvas.scaled(axes.yaxis, canvas.metric_title(first.metric), values)
         if axes.get_yscale() == "linear":
             axes.set_ylim(0, 1.1 * max(values))
         canvas.legend(axes, entries)
@@ -154,7 +109,9 @@ def history(timelines: Sequence[Timeline], looks: Looks) -> Figure:
     loop = describe(first.case, [] if "loop" in names else ["loop"])
     return Figure(
         title=f"{first.case.dataset}, {first.case.model}: history",
-        caption=f"{_axis_title(first.metric)}, {loop + ', ' if loop else ''}on {first.machine}.",
+        caption=", ".join(
+            filter(None, [canvas.metric_title(first.metric), loop, f"on {first.machine}."])
+        ),
         draw=draw,
         height=2.3,
     )

@@ -6,15 +6,20 @@ from itertools import accumulate, cycle
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.typing import FillStyleType
 
 from bench.analysis.accuracy import contenders, unbeaten
 from bench.analysis.overall import Ranking
-from bench.analysis.summary import MEAN, Result
+from bench.analysis.summary import MEAN, Result, varying
 from bench.analysis.target import TARGET_MARGIN, progress
+from bench.core.case import SWEPT
+from bench.core.labels import listing
 from bench.output.figures import canvas
-from bench.output.figures.canvas import INK, MUTED, Figure, Looks, short
+from bench.output.figures.canvas import INK, MUTED, Figure, Looks
+from bench.output.figures.names import short
 
 _SHAPES = "osD^vP*X<>"
+_FILLS: dict[str, FillStyleType] = {"stock": "none", "tuned": "full", "compiled": "left"}
 _TIME = "training time (s)"
 _RINGED = "Lower and further left is better, and nothing beats a ringed point on both."
 
@@ -31,26 +36,45 @@ def _frontier(axes: Axes, points: Sequence[tuple[float, float]], error: str) -> 
 
 
 def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> Figure:
+    differing = varying(results)
+    loops = dict.fromkeys(result.row.loop for result in results if result.is_network)
+    fills = {loop: _FILLS[loop] for loop in loops if len(loops) > 1}
+    both_devices = len({result.row.device == "cpu" for result in results}) > 1
+
     def draw(axes: Axes) -> None:
         shapes = dict(zip(dict.fromkeys(r.row.model for r in results), cycle(_SHAPES)))
         colors = {result.row.backend: looks[result.row.backend].color for result in results}
         points = [(result.row.train_s or 0, result.row.rmse or 0) for result in results]
         for result, (x, y) in zip(results, points, strict=True):
             row, spread = result.row, result.row.rmse_sd or 0
-            axes.plot([x, x], [y - spread, y + spread], color=colors[row.backend], lw=0.7)
-            axes.plot(
-                x, y, shapes[row.model], color=colors[row.backend], ms=6, mec="white", mew=0.5
-            )
+            color, shape = colors[row.backend], shapes[row.model]
+            fill = fills.get(row.loop, "full") if result.is_network else "full"
+            size = (5 if row.device == "cpu" else 8.5) if both_devices else 6
+            axes.plot([x, x], [y - spread, y + spread], color=color, lw=0.7, zorder=1.5)
+            axes.plot(x, y, shape, color="white", ms=size, zorder=1.7)  # hides the whisker
+            axes.plot(x, y, shape, color=color, ms=size, fillstyle=fill)
         rings = _frontier(axes, points, f"RMSE (units of {short(target)})")
-        models = {m: Line2D([], [], marker=s, mfc="none", c=INK, ls="") for m, s in shapes.items()}
-        canvas.legend(axes, {**models, **{n: Patch(color=c) for n, c in colors.items()}, **rings})
+        models = {m: Line2D([], [], marker=s, c=INK, ls="") for m, s in shapes.items()}
+        keys = {
+            f"{loop} loop": Line2D([], [], marker="h", ms=7, fillstyle=fill, c=MUTED, ls="")
+            for loop, fill in fills.items()
+        }
+        backends = {name: Patch(color=color) for name, color in colors.items()}
+        canvas.legend(axes, {**models, **backends, **keys, **rings})
 
-    return Figure(
-        title=f"{results[0].row.dataset}: error against training time",
-        caption=f"{_RINGED} The shape is the model and the colour the backend; whiskers are one "
-        "standard deviation over seeds.",
-        draw=draw,
-    )
+    codes = [
+        "The shape is the model",
+        "the colour the backend",
+        *["the fill the loop"] * bool(fills),
+    ]
+    caption = f"{_RINGED} {listing(codes)}; whiskers are one standard deviation over seeds."
+    caption += " A large point ran on a GPU." * both_devices
+    caption += f" Networks ran in the {listing(loops)} loop." if len(loops) == 1 else ""
+    drawn = {"loop", "device"} if both_devices else {"loop"}
+    if undrawn := [SWEPT.get(name, name) for name in differing if name not in drawn]:
+        caption += f" Points that look alike differ in {listing(undrawn, 'or')}."
+    title = f"{results[0].row.dataset}: error against training time"
+    return Figure(title=title, caption=caption, draw=draw)
 
 
 def overall(ranking: Ranking, looks: Looks) -> Figure:
