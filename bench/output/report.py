@@ -164,7 +164,7 @@ def _dataset(
 def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Panel]:
     for table in side_by_side.loops(results):
         title = f"{results[0].row.dataset}: set-up time"
-        setup = bars.setup(title, _with_all_loops(results), looks)
+        setup = bars.setup(title, _with_all_loops(results, "device"), looks)
         yield Panel(
             heading="Loops side by side",
             tables=(replace(table, notes=()),),
@@ -228,9 +228,10 @@ def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Itera
     looks = canvas.looks([*looks, *(line.case.backend for line in lines)])
     plots = grouped(lines, lambda t: (t.case.dataset, t.case.model, t.machine, t.metric)).values()
     figures = tuple(
-        timing.history(same, run.header.id, looks)
+        figure
         for same in plots
         if same[0].metric == "train_s" or any(line.changes for line in same)
+        for figure in timing.history(same, run.header.id, looks)
     )
     changes = Section(
         title="Change points",

@@ -44,7 +44,7 @@ def loops(results: Sequence[Result]) -> Iterator[Section]:
     names = _names(results, but="loop")
     shown = [columns.setting(name) for name in names]
     for loop in present:
-        shown += [seconds(loop, loop, "train_s"), seconds("set-up", loop, "setup_s")]
+        shown += [seconds(loop, loop, "train_s"), seconds(f"{loop} set-up", loop, "setup_s")]
     held = [name for name in names if name != "backend"]
     notes = []
     for subject, same in grouped(groups, lambda group: group[0].name(held)).items():

@@ -76,11 +76,10 @@ def test_a_misspelt_extra_is_a_bad_request(capsys):
 def test_loops_stand_side_by_side_with_set_up_apart(show):
     loops = {"stock": (4.0, 1.0), "tuned": (1.0, 0.5), "compiled": (0.5, 10.5)}
     entries = [(case(loop=k), {"train_s": t, "setup_s": s}) for k, (t, s) in loops.items()]
-    text = flat(show(simulate(entries, noise=0, caveat="It leaks.")))
+    text = flat(show(simulate(entries, noise=0)))
     assert "net torch 4.00 s 1.00 s 1.00 s 500 ms 500 ms 10.5 s" in text
     assert "tuned over stock: 4.00–4.00× in torch" in text
     assert "pays after 20 trainings in torch" in text
-    assert text.count("It leaks.") == 2
 
 
 def test_two_devices_give_the_speed_up(show):

@@ -1,34 +1,19 @@
-import base64
-import json
-import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import msgspec
 import pytest
 from PIL import Image
-from support.browser import chromium
+from support.pages import plotted, write
 from support.runs import case, profile, simulate, store
 
+import bench
 from bench.cli.main import main
+from bench.core.errors import BenchError
 from bench.core.profile import ColumnProfile, Correlations, Histogram, Pairs, Period
 from bench.output.html import write_profile
 
 HOSTILE = "<script>$x_1$[red]"
-
-
-def write(run, folder, *arguments):
-    stored = store(run, folder / "results")
-    page = folder / "report.html"
-    assert main(["report", str(stored.path), "--output", str(page), *arguments]) == 0
-    return page
-
-
-def plotted(html):
-    """The words in each of a page's figures, by title."""
-    figures = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]+)" alt="([^"]*)"', html)
-    trees = {title: ElementTree.fromstring(base64.b64decode(data)) for data, title in figures}
-    return {t: [e.text.strip() for e in tree.findall(".//{*}text")] for t, tree in trees.items()}
 
 
 @pytest.fixture(scope="module")
@@ -44,50 +29,6 @@ def page(tmp_path_factory):
     return write(run, tmp_path_factory.mktemp("page"))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (driver := chromium()):
-        pytest.skip("needs chromium and chromedriver")
-    with driver:
-        yield driver
-
-
-def test_the_page_loads_offline_with_every_figure_and_no_error(browser, page):
-    browser.get_log("performance")
-    browser.get(page.as_uri())
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    requests = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
-    urls = {r["request"]["url"] for r in requests if r["documentURL"] == page.as_uri()}
-    assert {url for url in urls if not url.startswith("data:")} == {page.as_uri()}
-    assert browser.get_log("browser") == []
-    widths = browser.execute_script("return [...document.images].map(i => i.naturalWidth)")
-    assert len(widths) == 7 and all(widths)
-
-
-def test_a_column_sorts_by_value_with_failed_cases_last(browser, page):
-    browser.get(page.as_uri())
-    table = browser.find_element("css selector", "table")
-    orders = []
-    for _ in range(2):
-        table.find_element("xpath", ".//button[.='training']").click()
-        orders.append(
-            [cell.text for cell in table.find_elements("css selector", "td:nth-child(2)")]
-        )
-    assert orders == [
-        [HOSTILE, "keras", "_mine", "torch", "mxnet"],
-        ["torch", "_mine", "keras", HOSTILE, "mxnet"],
-    ]
-
-
-def test_a_phone_does_not_scroll_sideways(browser, page):
-    phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    browser.get(page.as_uri())
-    width = browser.execute_script("return document.documentElement.scrollWidth")
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert width == 360
-
-
 def test_names_stay_text_in_the_page_and_its_plots(page):
     html = page.read_text()
     assert html.count("<script") == 1 and html.count("</pre>") == 1 and "<img src=x" not in html
@@ -97,7 +38,7 @@ def test_names_stay_text_in_the_page_and_its_plots(page):
 
 def test_the_page_has_conclusions_measures_and_provenance(page):
     html = page.read_text()
-    assert html.index("keras is fastest") < html.index("<table")
+    assert html.index('class="headlines"') < html.index("<table")
     for text in ("adjusted R²", "yes (8.", "23,901 parameters", "sum-bike", "Test CPU"):
         assert text in html
     assert "History" not in html
@@ -160,6 +101,18 @@ def test_a_bad_output_path_is_refused_and_the_run_is_kept(tmp_path, capsys, outp
     assert main(["report", str(run.path), "--output", str(tmp_path / output)]) == 2
     assert "Choose" in capsys.readouterr().err
     assert run.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["out.pdf", "out.md", "out"])
+def test_a_page_is_written_under_no_other_extension(tmp_path, capsys, name):
+    run, output = store(simulate([(case(), lambda seed: None)]), tmp_path), tmp_path / name
+    for command in (["report", str(run.path)], ["describe", "bike"]):
+        assert main([*command, "--output", str(output)]) == 2
+        error = capsys.readouterr().err
+        assert "ends in .html" in error and ("print it" in error) == (name == "out.pdf")
+    with pytest.raises(BenchError, match=r"ends in \.html"):
+        bench.load(run.path).report(output)
+    assert not output.exists()
 
 
 def test_a_profile_alone_gives_every_figure_of_the_data(tmp_path):

@@ -48,7 +48,9 @@ def profile(dataset, checksum, **fields):
     return Profile(dataset=dataset, checksum=checksum, n_features=35, **fields)
 
 
-def simulate(entries, *, seeds=5, noise=0.01, rng=0, version="1.0", caveat="", **header):
+def simulate(
+    entries, *, seeds=5, noise=0.01, rng=0, version="1.0", caveat="", warnings=(), **header
+):
     """A run of `entries`: pairs of a case and the fields of its trials.
 
     The fields are a dict, or a function from the seed to a dict or to None for a missing trial.
@@ -69,7 +71,9 @@ def simulate(entries, *, seeds=5, noise=0.01, rng=0, version="1.0", caveat="", *
     head = Header(seeds=seeds, cases=tuple(c for c, _ in entries), **{**fields, **header})
     profiles, versions, trials, predictions = {}, {}, [], {}
     for index, (item, given) in enumerate(entries):
-        profiles[item.checksum] = profile(item.dataset, item.checksum, caveat=caveat)
+        profiles[item.checksum] = profile(
+            item.dataset, item.checksum, caveat=caveat, warnings=warnings
+        )
         for seed in seeds:
             if (values := given(seed) if callable(given) else given) is None:
                 continue
@@ -143,6 +147,19 @@ def default_run(**options):
                 entries.append((case(backend, model, dataset), {"train_s": train_s, "rmse": rmse}))
         entries += [(case("sklearn", model, dataset), {"train_s": 1e-3}) for model in BASELINES]
     return simulate(entries, **options)
+
+
+def gpu_run(**options):
+    """One network in each loop, on a CPU and on a GPU that is three times as fast."""
+    return simulate(
+        [
+            (case(backend, loop=loop, device=device), {"train_s": slowness * seconds * share})
+            for backend, slowness in (("torch", 1.0), ("keras", 1.4))
+            for loop, seconds in (("stock", 12.0), ("tuned", 3.0), ("compiled", 1.5))
+            for device, share in (("cpu", 1), ("cuda:0", 1 / 3))
+        ],
+        **options,
+    )
 
 
 def with_header(run, **fields):

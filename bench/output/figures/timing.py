@@ -1,6 +1,7 @@
 """Figures of time along a sweep and across runs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle, pairwise
 
 import numpy as np
@@ -41,7 +42,7 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
             for point in _meeting(sweep, crossover):
                 (entries["crossover"],) = axes.plot(*point, "o", ms=10, mfc="none", mec=INK)
         axes.set_xscale("log")
-        canvas.spaced_ticks(axes, {value: canvas.tick(value) for value in sweep.values})
+        canvas.spaced_ticks(axes, {x: min(f"{x:,}", canvas.tick(x), key=len) for x in sweep.values})
         axes.set_xlabel(f"{SWEPT[sweep.axis]}, log scale")
         canvas.logarithmic(axes.yaxis, "training rows/s", everything)
         canvas.legend(axes, entries)
@@ -67,18 +68,33 @@ def _meeting(sweep: Sweep, crossover: Crossover) -> Iterator[tuple[float, float]
             return
 
 
-def history(timelines: Sequence[Timeline], this_run: str, looks: Looks) -> Figure:
+def history(timelines: Sequence[Timeline], this_run: str, looks: Looks) -> Iterator[Figure]:
     """One metric of one model on one machine, with a line per case."""
+    names = ("backend", *varying(line.case for line in timelines))
+    for placed in grouped(timelines, lambda line: line.case.device).values():
+        # A backend's lines differ only in their dashes, so those left over get another figure.
+        backends = grouped(placed, lambda line: line.case.backend).values()
+        for start in range(0, max(map(len, backends)), len(_DASHES)):
+            lines = [line for same in backends for line in same[start : start + len(_DASHES)]]
+            figure = _history(lines, names, this_run, looks)
+            part = f", part {start // len(_DASHES) + 1}" * (start > 0)
+            yield replace(figure, title=figure.title + part)
+
+
+def _history(
+    timelines: Sequence[Timeline], names: Sequence[str], this_run: str, looks: Looks
+) -> Figure:
     first = timelines[0]
     runs = sorted({(point.created, point.run) for line in timelines for point in line.points})
     place = {run: at for at, (_, run) in enumerate(runs)}
-    names = ("backend", *varying(line.case for line in timelines))
+    held = [n for n in ("loop", *names[1:]) if len({getattr(t.case, n) for t in timelines}) == 1]
+    names = [name for name in names if name not in held]
 
     def draw(axes: Axes) -> None:
         entries = {}
         for backend, lines in grouped(timelines, lambda line: line.case.backend).items():
             look = looks[backend]
-            for line, dash in zip(lines, cycle(_DASHES)):
+            for line, dash in zip(lines, _DASHES, strict=False):
                 (entries[describe(line.case, names)],) = axes.plot(
                     [place[point.run] for point in line.points],
                     [point.value for point in line.points],
@@ -106,11 +122,11 @@ def history(timelines: Sequence[Timeline], this_run: str, looks: Looks) -> Figur
             axes.set_ylim(0, 1.1 * max(values))
         canvas.legend(axes, entries)
 
-    loop = describe(first.case, [] if "loop" in names else ["loop"])
+    shared = describe(first.case, dict.fromkeys(held))
     return Figure(
         title=f"{first.case.dataset}, {first.case.model}: history",
         caption=", ".join(
-            filter(None, [canvas.metric_title(first.metric), loop, f"on {first.machine}."])
+            filter(None, [canvas.metric_title(first.metric), shared, f"on {first.machine}."])
         ),
         draw=draw,
         height=2.3,
