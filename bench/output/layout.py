@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bench.output.document import Section
 
-_PROSE = 32  # characters, beyond which a cell may wrap
+_PROSE = 24  # characters, beyond which a cell may wrap
 _LETTER, _PADDING, _WRAPPED = 0.64, 1.2, 14  # ems, ems and characters
 
 

@@ -26,7 +26,7 @@ from bench.output.provenance import provenance
 from bench.output.verdicts import amount
 from bench.store.run import StoredRun
 
-_OF_SPEED = ("speed", "sweep", "advice")
+_OF_SPEED = ("speed", "stock", "sweep", "advice")
 
 
 def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:

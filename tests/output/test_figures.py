@@ -34,7 +34,13 @@ def test_the_stock_estimate_stands_marked_beside_each_tuned_bar():
     run = simulate(estimates(), noise=0)
     assert bars(run) == [(0.5, True), (0.2, False), (3.5, True), (0.1, False)]
     said = " | ".join(words(figure(run, ": training time").image("svg")))
-    assert "≈ 3.50 s | stock | 100 ms | tuned" in said and "estimated from a few epochs" in said
+    assert "~3.5 s | stock | 100 ms | tuned" in said and "estimated from a few epochs" in said
+
+
+def test_the_sentences_beside_the_bars_speak_of_both_loops():
+    (usual, first), (tuned, second) = report(simulate(estimates())).overview[0].findings
+    assert "stock" in usual and first.startswith("torch")
+    assert "tuned" in tuned and second.startswith("keras")
 
 
 def test_a_measured_stock_loop_takes_the_place_of_the_estimate():

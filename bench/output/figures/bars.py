@@ -1,6 +1,5 @@
 """Times as bars: a group for each subject, and in it each backend's loops together."""
 
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
+from bench.analysis.speed import sampled_stock
 from bench.analysis.summary import Result
 from bench.core.labels import grouped
 from bench.core.metrics import METRICS
@@ -50,24 +50,15 @@ def setup(title: str, groups: Groups, looks: Looks) -> Figure:
     return _figure(title, caption, groups, "setup_s", looks)
 
 
-def _stock_estimate(result: Result, field: str) -> float | None:
-    if field == "train_s":
-        return result.row.stock_train_s
-    whole = METRICS["stock_train_s"].by_seed(result.timed)
-    epochs = METRICS["epochs_trained"].by_seed(result.timed)
-    each = [whole[seed] / epochs[seed] for seed in whole if epochs.get(seed)]
-    return statistics.median(each) if each and field == "train_s_per_epoch" else None
-
-
 def _bars(results: Sequence[Result], field: str) -> Iterator[_Bar]:
-    measured = {result.row.backend for result in results if result.row.loop == "stock"}
     for result in results:
         row = result.row
         seeds = () if field == "setup_s" else METRICS[field].by_seed(result.timed).values()
         yield _Bar(row.backend, row.loop * result.is_network, getattr(row, field), tuple(seeds))
-        if row.backend not in measured and (estimate := _stock_estimate(result, field)):
-            measured.add(row.backend)
-            yield _Bar(row.backend, "stock", estimate, estimated=True)
+    measured = {result.row.backend for result in results if result.row.loop == "stock"}
+    for row in (estimate.row for estimate in sampled_stock(results)):
+        if field != "setup_s" and row.backend not in measured:
+            yield _Bar(row.backend, row.loop, getattr(row, field), estimated=True)
 
 
 def _by_backend(results: Sequence[Result], field: str) -> dict[str, list[_Bar]]:
@@ -84,7 +75,9 @@ def _draw_bar(axes: Axes, y: float, bar: _Bar, color: str) -> None:
     if len(bar.seeds) > 1:
         axes.plot(bar.seeds, [y] * len(bar.seeds), "o", ms=2.6, mfc="white", mec=INK, mew=0.6)
     beside = axes.get_yaxis_transform()
-    time = "≈ " * bar.estimated + numbers.duration(bar.seconds)
+    time = (
+        f"~{numbers.duration(bar.seconds, 2)}" if bar.estimated else numbers.duration(bar.seconds)
+    )
     axes.text(1.23, y, time, ha="right", va="center", transform=beside)
     axes.text(1.26, y, bar.loop, va="center", color=MUTED, transform=beside)
 
@@ -113,6 +106,6 @@ def _figure(title: str, caption: str, groups: Groups, field: str, looks: Looks) 
         canvas.linear(axes.xaxis, canvas.metric_title(field), most=4)
         if any(bar.estimated for bar in bars):
             key = Patch(fc="white", ec=MUTED, lw=0.6, hatch="/////")
-            canvas.legend(axes, {"≈ estimated from a few epochs": key})
+            canvas.legend(axes, {"estimated from a few epochs": key})
 
     return Figure(title=title, caption=caption, draw=draw, height=0.25 + 0.205 * height)
