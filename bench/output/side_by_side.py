@@ -12,8 +12,7 @@ from bench.output import columns, numbers
 from bench.output.columns import TableColumn
 from bench.output.conclusions import per_epoch
 from bench.output.document import Section
-
-LOOPS = ("stock", "tuned", "compiled")
+from bench.output.glossary import LOOPS
 
 
 def _names(results: Sequence[Result], *, first: Sequence[str] = (), but: str) -> list[str]:
@@ -45,7 +44,7 @@ def loops(results: Sequence[Result]) -> Iterator[Section]:
     names = _names(results, but="loop")
     shown = [columns.setting(name) for name in names]
     for loop in present:
-        shown += [seconds(loop, loop, "train_s"), seconds("set-up", loop, "setup_s")]
+        shown += [seconds(loop, loop, "train_s"), seconds(f"{loop} set-up", loop, "setup_s")]
     held = [name for name in names if name != "backend"]
     notes = []
     for subject, same in grouped(groups, lambda group: group[0].name(held)).items():
