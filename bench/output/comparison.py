@@ -72,7 +72,7 @@ def comparison(run: StoredRun, *, extra: Sequence[str] = ()) -> Document:
         for sweep in sweeps.sweeps(ours):
             beside.append(side_by_side.curves(sweep, [sweep_sentences(sweep)]))
             crossovers += sweep.crossovers
-        sections += [replace(table, notes=(*_caveat(ours), *table.notes)) for table in beside]
+        sections += beside
         concluded += found
     warnings, overall = doubts(run), ranking(results)
     closing = (*legend(results), *environments(run))
@@ -163,10 +163,6 @@ def conditions(run: StoredRun, results: Sequence[Result]) -> str:
     return shared
 
 
-def _caveat(results: Sequence[Result]) -> set[str]:
-    return {f"Caveat: {result.row.caveat}" for result in results if result.row.caveat}
-
-
 def _stopping(results: Sequence[Result]) -> Iterator[str]:
     idle = (r for r in results if r.case.definition.early_stopping and not r.stops_early)
     if models := dict.fromkeys(result.row.model for result in idle):
@@ -193,7 +189,6 @@ def _stopping(results: Sequence[Result]) -> Iterator[str]:
 
 def remarks(run: StoredRun, results: Sequence[Result]) -> Iterator[str]:
     """What a reader must know before believing the table."""
-    yield from _caveat(results)
     names = ("backend", *varying(results))
     troubled = (result for result in results if not result.ok and result.row.status != "pending")
     for (status, reason), same in grouped(troubled, lambda r: (r.row.status, r.row.reason)).items():

@@ -67,7 +67,7 @@ class Dataset:
     own: Own = Own()
     description: str = ""
     credit: str = ""
-    caveat: str = ""  # printed with every table that shows the dataset
+    caveat: str = ""  # a warning that goes with every result on the dataset
 
     def __post_init__(self) -> None:
         fixed = self.test_file is not None or self.split == "time"

@@ -57,7 +57,7 @@ def test_trouble_is_said_in_the_row_and_explained_below(show):
     for part in ("net † keras", "† No better than mean", "net mxnet unavailable", "jax pending"):
         assert part in text
     assert "Unavailable: net (mxnet): it needs Python 3.11" in text
-    assert "Caveat: It leaks." in text
+    assert "Warning: bike: It leaks." in text and text.count("It leaks.") == 1
     assert "run --resume run-0" in text
 
 
