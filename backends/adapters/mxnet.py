@@ -18,6 +18,9 @@ from backends.precision import PRECISION, of_products
 
 os.environ["MXNET_CUDA_ALLOW_TENSOR_CORE"] = "1" if PRECISION == "tf32" else "0"
 os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # or an executor keeps the weights that it first saw
+if (os.environ.get("BENCH_LOOP"), os.environ.get("BENCH_DEVICE")) == ("tuned", "cpu"):
+    # Each step needs the one before, so the usual engine's threads only hand work to each other.
+    os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
 
 import mxnet as mx
 import numpy as np
@@ -131,10 +134,11 @@ class _ExecutorLoop:
         self.weights = unflatten(self._flat, shapes)
         self._arguments = dict(zip(parameters, self.weights, strict=True))
         self._gradients = dict(zip(parameters, unflatten(self._gradient, shapes), strict=True))
+        self._total = self._gradients["factor"] = nd.zeros(1, context)
         if task.model.dropout:
             self._arguments["masks"] = nd.array(mask_table(task.model.dropout), context)
         self._predictors: dict[int, Any] = {}
-        self._chunks: dict[int, tuple[Any, Any, list[tuple[Any, int]]]] = {}
+        self._chunks: dict[int, tuple[Any, Any, list[Any]]] = {}
 
     def reset(self) -> None:
         self._count = 0
@@ -168,58 +172,61 @@ class _ExecutorLoop:
         return x
 
     def _objective(self, n_rows: int) -> Any:
-        """The loss summed over a batch."""
+        """A factor times the batch's sum, which the factor's gradient then adds up for nothing."""
         errors = self._symbol(n_rows, True) - mx.sym.var("y")
         sizes = errors.abs() if self._network.loss == "absolute" else errors.square()
-        return mx.sym.make_loss(mx.sym.sum(sizes))
+        return mx.sym.make_loss(mx.sym.sum(sizes) * mx.sym.var("factor"))
 
-    def _chunk(self, n_rows: int) -> tuple[Any, Any, list[tuple[Any, int]]]:
+    def _chunk(self, n_rows: int) -> tuple[Any, Any, list[Any]]:
         """Buffers for this many rows, and an executor bound to each batch of them."""
         if n_rows not in self._chunks:
             x, y = (nd.zeros((n_rows, n), self._context) for n in (self._n_features, 1))
-            steps: list[tuple[Any, int]] = []
+            steps: list[Any] = []
             objective = functools.cache(self._objective)
             for start in range(0, n_rows, self._network.batch_size):
                 size = min(self._network.batch_size, n_rows - start)
                 rows = slice(start, start + size)
+                factor = nd.full(1, self._network.loss_scale / size, self._context)
                 executor = objective(size).bind(
                     self._context,
-                    {**self._arguments, "x": x[rows], "y": y[rows]},
+                    {**self._arguments, "x": x[rows], "y": y[rows], "factor": factor},
                     self._gradients,
-                    shared_exec=steps[0][0] if steps else None,
+                    dict.fromkeys(self._gradients, "write") | {"factor": "add"},
+                    shared_exec=steps[0] if steps else None,
                 )
-                steps.append((executor, size))
+                steps.append(executor)
             self._chunks[n_rows] = x, y, steps
         return self._chunks[n_rows]
 
-    def _update(self, scale: float) -> None:
+    def _update(self) -> None:
+        """Each setting is printed and parsed again, so those that have their default are left out.
+
+        Among them are Adam's betas, whose defaults are the float32 values that all backends use.
+        """
         network, flat, (first, second) = self._network, self._flat, self._moments
-        shared = {"out": flat, "wd": network.weight_decay, "rescale_grad": scale}
+        given: dict[str, float] = {"wd": network.weight_decay} if network.weight_decay else {}
         rate = network.learning_rate
         if network.optimizer == "adam":
             self._count += 1  # the raw operator has no bias correction
             rate *= math.sqrt(1 - BETA_2**self._count) / (1 - BETA_1**self._count)
-            shared |= {"beta1": BETA_1, "beta2": BETA_2, "epsilon": network.epsilon}
-            nd.adam_update(flat, self._gradient, first, second, lr=rate, **shared)
+            given["epsilon"] = network.epsilon
+            nd.adam_update(flat, self._gradient, first, second, lr=rate, out=flat, **given)
         else:
-            nd.sgd_mom_update(
-                flat, self._gradient, first, lr=rate, momentum=network.momentum, **shared
-            )
+            given["momentum"] = network.momentum
+            nd.sgd_mom_update(flat, self._gradient, first, lr=rate, out=flat, **given)
 
     def epochs(self, x: Array, y: Array, orders: Orders) -> Iterator[float]:
         all_x, all_y = nd.array(x, self._context), nd.array(y, self._context)
         size = _STEPS_PER_CHUNK * self._network.batch_size
-        scale = self._network.loss_scale
         for order in orders:
-            total = nd.zeros(1, self._context)
+            self._total[:] = 0
             for start in range(0, len(x), size):
                 rows = nd.array(order[start : start + size], self._context, "int32")
                 inputs, targets, steps = self._chunk(len(rows))
                 nd.take(all_x, rows, out=inputs)
                 nd.take(all_y, rows, out=targets)
-                for executor, n_rows in steps:
-                    (loss,) = executor.forward(is_train=True)
-                    nd.elemwise_add(total, loss, out=total)
+                for executor in steps:
+                    executor.forward(is_train=True)
                     executor.backward()
-                    self._update(scale / n_rows)
-            yield scale * total.asscalar() / len(x)
+                    self._update()
+            yield self._network.loss_scale * self._total.asscalar() / len(x)
