@@ -1,16 +1,16 @@
-"""Dropout from small random integers, which cost a CPU far less than a random float per unit."""
+"""Dropout from a table of masks, which costs a CPU far less than a random number per unit."""
 
 import numpy as np
 
 from backends.models import Network
 from backends.protocol import Array
 
-TABLE_ROWS = 4096  # few enough to stay in the cache
+TABLE_ROWS = 4096  # few enough to stay in the cache, and a power of two
 
 
-def threshold(network: Network) -> int:
-    """A unit is kept where its signed 16-bit integer is at least this. The rate is within 2e-5."""
-    return min(round(network.dropout * 2**16), 2**16 - 1) - 2**15
+def n_picks(network: Network, n_rows: int) -> int:
+    """How many rows of the table one step's masks take, rounded up to a multiple of 4."""
+    return -(-n_rows * sum(network.hidden) // 32) * 4
 
 
 def mask_shapes(network: Network, n_rows: int) -> list[tuple[int, ...]]:
@@ -19,7 +19,7 @@ def mask_shapes(network: Network, n_rows: int) -> list[tuple[int, ...]]:
 
 
 def mask_table(rate: float) -> Array:
-    """Rows of 8 scaled masks, for a framework with no bit operations: one draw picks a row.
+    """Rows of 8 scaled masks, so that one draw picks a row.
 
     Each of the 256 patterns fills as many rows as its probability calls for.
     """

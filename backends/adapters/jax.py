@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from backends.dropout import mask_shapes, threshold
+from backends.dropout import TABLE_ROWS, mask_shapes, mask_table, n_picks
 from backends.flat import unflatten
 from backends.models import BETA_1, BETA_2, Network
 from backends.precision import PRECISION, of_products
@@ -57,8 +57,10 @@ class JaxRegressor(JaxDevice):
             keys = zip(jax.random.split(key, len(shapes)), shapes, strict=True)
             return [jax.random.bernoulli(key, 1 - network.dropout, shape) for key, shape in keys]
         with jax.threefry_partitionable(False):  # which would throw half of the bits away
-            words = jax.random.bits(key, (-(-n_rows * sum(network.hidden) // 2),), jnp.uint32)
-        return unflatten(words.view(jnp.int16) >= threshold(network), shapes)
+            words = jax.random.bits(key, (n_picks(network, n_rows) // 2,), jnp.uint32)
+        picks = words.view(jnp.uint16).astype(jnp.int32) & (TABLE_ROWS - 1)
+        kept = jnp.asarray(mask_table(network.dropout) > 0).at[picks].get(mode="promise_in_bounds")
+        return unflatten(kept.reshape(-1), shapes)
 
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:
         network, masks = self._network, [] if key is None else self._masks(key, len(x))

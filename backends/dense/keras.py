@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from backends.dropout import mask_shapes, threshold
+from backends.dropout import TABLE_ROWS, mask_shapes, mask_table, n_picks
 from backends.flat import flatten, unflatten, weight_shapes
 from backends.models import Network
 from backends.protocol import Array, Orders, Task
@@ -42,12 +42,12 @@ class KerasDenseLoop:
 
     def _masks(self, n_rows: int, seed: Any) -> Iterator[Any]:
         network = self._network
-        n_words = -(-n_rows * sum(network.hidden) // 2)
         words = tf.random.stateless_uniform(
-            [n_words], seed, None, None, tf.uint32, alg=self._generator
+            [n_picks(network, n_rows) // 2], seed, None, None, tf.uint32, alg=self._generator
         )
-        kept = tf.reshape(tf.bitcast(words, tf.int16), [-1]) >= threshold(network)
-        scaled = tf.cast(kept, self._model.compute_dtype) * (1 / (1 - network.dropout))
+        picks = tf.cast(tf.reshape(tf.bitcast(words, tf.int16), [-1]), tf.int32) & (TABLE_ROWS - 1)
+        table = tf.cast(mask_table(network.dropout).astype(np.float32), self._model.compute_dtype)
+        scaled = tf.reshape(tf.gather(table, picks), [-1])
         yield from unflatten(scaled, mask_shapes(network, n_rows), tf.reshape)
 
     def _step(self, x: Any, y: Any, seed: Any) -> Any:

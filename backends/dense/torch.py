@@ -12,7 +12,7 @@ from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
 from backends.dense.torch_replay import recorded, replaying
-from backends.dropout import mask_shapes, threshold
+from backends.dropout import TABLE_ROWS, mask_shapes, mask_table, n_picks
 from backends.flat import unflatten, weight_shapes
 from backends.loops.torch_tuned import Loss
 from backends.models import BETA_1, BETA_2, Network
@@ -54,6 +54,8 @@ class TorchDenseLoop:
             self._pieces = [list(vector.split(piece)) for vector in vectors]
         self._counts = [torch.zeros((), device=device) for _ in self._pieces[0]]
         self._total = torch.zeros((), device=device)
+        table = torch.from_numpy(mask_table(task.model.dropout))
+        self._table = table.to(torch.bfloat16 if self._mixed else torch.float32)
         self._activation = getattr(torch, f"{task.model.activation}_")
         self._graphs: dict[int, tuple[Any, Tensor, Tensor]] = {}
         self._step: Callable[[Tensor, Tensor, list[Tensor]], None] = self._eager_step
@@ -78,11 +80,9 @@ class TorchDenseLoop:
         network = self._network
         if self._gpu or not network.dropout:
             return []
-        words = torch.empty(-(-n_rows * sum(network.hidden) // 4), dtype=torch.int64)
-        draws = words.random_(-(2**63), None).view(torch.int16).float()
-        scaled = draws.ge_(threshold(network)).mul_(1 / (1 - network.dropout))
-        scaled = scaled.bfloat16() if self._mixed else scaled
-        return unflatten(scaled, mask_shapes(network, n_rows))
+        words = torch.empty(n_picks(network, n_rows) // 4, dtype=torch.int64)
+        picks = words.random_(-(2**63), None).view(torch.int16).int().bitwise_and_(TABLE_ROWS - 1)
+        return unflatten(self._table.index_select(0, picks).view(-1), mask_shapes(network, n_rows))
 
     def _linear(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
         if self._onednn and x.shape[0] * kernel.numel() > _WORTH_ONEDNN:

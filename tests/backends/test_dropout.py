@@ -2,17 +2,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backends.dropout import mask_table, threshold
+from backends.dropout import mask_table, n_picks
 from backends.models import Network
 
 rates = st.floats(0, 0.999)
 
 
-@given(rates)
-def test_the_threshold_drops_the_rate_asked_for(rate):
-    integers = np.arange(-(2**15), 2**15)
-    dropped = np.mean(integers < threshold(Network(hidden=(1,), dropout=rate)))
-    assert abs(dropped - rate) < 2e-5
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=4), st.integers(1, 300))
+def test_a_step_picks_masks_for_every_unit_in_whole_words(hidden, n_rows):
+    picks = n_picks(Network(hidden=tuple(hidden)), n_rows)
+    assert picks % 4 == 0 and 0 <= 8 * picks - n_rows * sum(hidden) < 32
 
 
 @given(rates)
