@@ -1,12 +1,11 @@
-"""A message on a pipe: a line of JSON, then each of its arrays as `.npy`. Nothing is unpickled."""
+"""A message on a pipe: a line of JSON, then the bytes of its arrays. Nothing is unpickled."""
 
 import json
 from dataclasses import fields, is_dataclass
-from types import SimpleNamespace
-from typing import IO, Any
+from io import BufferedIOBase
+from typing import IO, Any, cast
 
 import numpy as np
-from numpy.lib import format as npy
 
 from backends import frames, messages
 from backends.models import KINDS
@@ -20,6 +19,11 @@ _TYPES: dict[str, Any] = {
 }
 
 
+def _bytes_of(array: Array) -> Array:
+    """Its own memory. NumPy refuses this for an array of objects."""
+    return array.reshape(-1).view(np.uint8)
+
+
 def send(pipe: IO[bytes], message: object) -> None:
     arrays: list[Array] = []
 
@@ -28,20 +32,18 @@ def send(pipe: IO[bytes], message: object) -> None:
             members = {field.name: getattr(value, field.name) for field in fields(value)}
             return {_TYPE: type(value).__name__, **members}
         is_bytes = isinstance(value, bytes)
-        arrays.append(np.frombuffer(value, np.uint8) if is_bytes else np.asarray(value))
-        return {_TYPE: "bytes" if is_bytes else "array"}
+        array = np.frombuffer(value, np.uint8) if is_bytes else np.asarray(value, order="C")
+        arrays.append(_bytes_of(array))
+        kind = "bytes" if is_bytes else "array"
+        return {_TYPE: kind, "dtype": array.dtype.str, "shape": array.shape}
 
     pipe.write(json.dumps(message, default=plain).encode() + b"\n")
-    # NumPy seeks in anything that looks like a file, which a pipe cannot do.
-    stream: Any = SimpleNamespace(write=pipe.write)
-    for array in arrays:
-        npy.write_array(stream, array, allow_pickle=False)
+    pipe.writelines(array.data for array in arrays)
     pipe.flush()
 
 
 def receive(pipe: IO[bytes]) -> Any:
     """Raises EOFError when the other side is gone."""
-    stream: Any = SimpleNamespace(read=pipe.read)
 
     def typed(members: dict[str, Any]) -> Any:
         if (name := members.pop(_TYPE, None)) is None:
@@ -50,7 +52,9 @@ def receive(pipe: IO[bytes]) -> Any:
             return _TYPES[name](
                 **{k: tuple(v) if type(v) is list else v for k, v in members.items()}
             )
-        array = npy.read_array(stream)
+        array = np.empty(members["shape"], members["dtype"])
+        if cast(BufferedIOBase, pipe).readinto(_bytes_of(array).data) < array.nbytes:
+            raise EOFError
         return array.tobytes() if name == "bytes" else array
 
     try:

@@ -153,6 +153,7 @@ class Worker:
                     reply = self._train(request)
             except Exception as error:
                 reply, self._built = _failure(error), None
+            request = None  # so that two large tables are never held at once
 
 
 def main() -> None:

@@ -101,7 +101,8 @@ class LiveComparison:
     def _measure(
         self, executors: Sequence[Executor], index: int, seed: int, options: Sequence[pairs.Options]
     ) -> list[Measurement]:
-        jobs = [plan.job(index, seed) for plan in self._plans]
+        base = self._plans[0].job(index, seed)
+        jobs = [base, self._plans[1].job(index, seed, base)]
         way = pairs.at_once if self._evidence[index].shares_core else pairs.in_turns
         found = way(executors, jobs, options)
         require_own_files(self._plans, [job.case for job in jobs], [side.loaded for side in found])

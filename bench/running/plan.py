@@ -56,19 +56,21 @@ class Plan:
             timeout_s=self.study.run.timeout,
         )
 
-    def job(self, index: int, seed: int) -> Job:
+    def job(self, index: int, seed: int, beside: Job | None = None) -> Job:
+        """The split of the job `beside` is used again, if it is the one that this case needs."""
         case = self.cases[index]
         table = self.tables[case.checksum]
-        framed = {"frame": as_frames, "features": as_features}.get(case.definition.input)
-        split = framed(table, seed) if framed else prepare(table, case.scaling, seed)
-        return Job(index, case, seed, split)
+        if beside and (beside.seed, _inputs(beside.case)) == (seed, _inputs(case)):
+            split = beside.split
+        elif framed := {"frame": as_frames, "features": as_features}.get(case.definition.input):
+            split = framed(table, seed)
+        else:
+            split = prepare(table, case.scaling, seed)
+        return Job(index, case, seed, split, self.stock_of(case))
 
     def jobs(self, block: Block) -> list[Job]:
         first = self.job(block.cases[0][0], block.seed)
-        return [
-            replace(first, index=index, case=case, stock=self.stock_of(case))
-            for index, case in block.cases
-        ]
+        return [self.job(index, block.seed, first) for index, _ in block.cases]
 
     def blocks(self, done: Collection[tuple[int, int]] = ()) -> list[Block]:
         """Every trial whose (case, seed) is not done. A model's seeds are adjacent."""
@@ -98,6 +100,10 @@ class Plan:
         speed = 4e10 * case.threads if case.device == "cpu" else 5e12
         epochs = min(case.epochs, 3 * (model.early_stopping or case.epochs))
         return 0.05 + epochs * (steps * step_s + operations / speed)
+
+
+def _inputs(case: Case) -> tuple[object, ...]:
+    return case.checksum, case.scaling, case.definition.input
 
 
 def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:

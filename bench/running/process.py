@@ -1,6 +1,7 @@
 """The coordinator's end of one worker process."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import signal
@@ -41,6 +42,7 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
 )
 _GRACE_S = 2.0
+_PIPE_BYTES = 2**19  # with the usual 64 KiB, a large table's time goes to switching processes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +95,9 @@ class WorkerProcess:
             env=_environment(python, launch, self._scratch),
             start_new_session=True,  # out of Ctrl-C's reach, and one group with its own children
         )
+        assert self._process.stdin
+        with contextlib.suppress(AttributeError, OSError):  # only Linux can, and within a quota
+            fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     @property
     def alive(self) -> bool:

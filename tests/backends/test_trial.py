@@ -108,3 +108,18 @@ def test_a_message_arrives_whole_or_not_at_all(array, text, data):
     np.testing.assert_array_equal(received.x_test, array, strict=True)
     with pytest.raises(EOFError):
         wire.receive(io.BytesIO(sent[: data.draw(st.integers(0, len(sent) - 1))]))
+
+
+@pytest.mark.parametrize(("call_s", "n_calls"), [(1e-6, 3001), (1e-4, 31), (1.0, 3)])
+def test_timing_a_call_takes_a_bounded_number_of_them(call_s, n_calls):
+    calls = []
+
+    class Counting:
+        def start(self):
+            self.began = len(calls)
+
+        def stop(self):
+            self.elapsed_s = (len(calls) - self.began) * call_s
+
+    assert clock.typical_s(lambda: calls.append(0), Counting) == pytest.approx(call_s)
+    assert len(calls) == pytest.approx(n_calls, abs=6)
