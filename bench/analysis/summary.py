@@ -94,6 +94,13 @@ class Result:
         return bool(self.case.definition.early_stopping and self.row.n_validation)
 
     @property
+    def cut_short(self) -> int:
+        """In how many trials a network that stops early ran out of epochs before patience."""
+        patience = self.case.definition.early_stopping or 0
+        stopping = (t.metrics for t in self.timed if self.is_network and self.stops_early)
+        return sum(trial["epochs_trained"] - trial["best_epoch"] < patience for trial in stopping)
+
+    @property
     def pace_metric(self) -> str:
         """What its backends and loops are compared by. They may stop at different epochs."""
         return "train_s_per_epoch" if self.is_network and self.stops_early else "train_s"

@@ -170,20 +170,12 @@ def _stopping(results: Sequence[Result]) -> Iterator[str]:
             f"No early stopping for {listing(models)}: it needs validation rows "
             "(--validation-size), and a model that can use them."
         )
-    for model, same in grouped(
-        (r for r in results if r.stops_early), lambda r: r.row.model
-    ).items():
-        # Patience that ran out has ended a trial this many epochs after its best.
-        unsettled = [
-            trial.metrics["epochs_trained"] - trial.metrics["best_epoch"] < patience
-            for result in same
-            if result.is_network and (patience := result.case.definition.early_stopping)
-            for trial in result.timed
-        ]
-        if any(unsettled):
+    for model, same in grouped(results, lambda result: result.row.model).items():
+        if cut_short := sum(result.cut_short for result in same):
+            trials = counted(sum(len(result.timed) for result in same), "trial")
             yield (
-                f"{model} ran out of epochs before patience in {sum(unsettled)} of "
-                f"{counted(len(unsettled), 'trial')}, so more --epochs may lower its error."
+                f"{model} ran out of epochs before patience in {cut_short} of {trials}, "
+                "so more --epochs may lower its error."
             )
 
 

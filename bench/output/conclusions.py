@@ -91,13 +91,10 @@ def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
     )
 
 
-def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
-    """The fastest way to train the user's own network, against the way that they write it."""
-    best, runner_up, *_ = ranked(ways)
-    usual = next((way for way in ways if way.row.loop == "stock"), None)  # of the first backend
+def _fastest_way(best: Result, runner_up: Result, usual: Result | None) -> str:
     row = best.row
     text = f"The fastest way to train it is {row.backend} with the {row.loop} loop"
-    if usual and usual is not best and (gain := speed_up(best, usual)):
+    if usual and (gain := speed_up(best, usual)):
         text += f", {numbers.roughly(gain.ratio)} sooner than {usual.row.backend}'s stock loop"
     text += f"{per_epoch(best)}."
     if pace(best, runner_up) != "better":
@@ -113,6 +110,19 @@ def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
         backend = row.backend.partition("==")[0].partition("@")[0]
         text += f" To use it: python -m bench recipe --backend {backend} --loop {row.loop}"
         text += f" --precision {row.precision}" * (row.precision != "float32")
+    return text
+
+
+def _advice(ways: Sequence[Result], differing: Sequence[str]) -> Conclusion:
+    """The fastest way to train the user's own network, against the way that they write it."""
+    best, runner_up, *_ = ranked(ways)
+    usual = next((way for way in ways if way.row.loop == "stock"), None)  # of the first backend
+    row = best.row
+    if usual and pace(best, usual) != "better":
+        text = f"No way to train it is clearly faster than {usual.row.backend}'s stock loop"
+        text += " on one seed." if len(best.timed) == 1 else "."
+    else:
+        text = _fastest_way(best, runner_up, usual)
     held = (name for name in differing if name not in ("backend", "loop"))
     return Conclusion(
         dataset=row.dataset,

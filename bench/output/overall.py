@@ -108,9 +108,12 @@ def advice(ranking: Ranking) -> str:
 
 
 def _worth(network: Entrant, other: Entrant, choice: Entrant, rival: Entrant) -> str:
+    found = error_verdict(network, other)
     worth = {"better": "is worth it", "worse": "is not worth it"}.get(
-        error_verdict(network, other), "is not shown to be more accurate"
+        found, "is not shown to be more accurate"
     )
+    if found != "better" and any(result.cut_short for result in network.timed):
+        worth += " in so few epochs"
     if rival.model in (network.model, other.model):
         return f", so a network {worth}"
     subject = "its RMSE" if choice.neural else f"the RMSE of the best one, {network.model},"

@@ -79,3 +79,15 @@ def test_doctor_installs_nothing(cli, tmp_path, monkeypatch):
     assert (sklearn["status"], sklearn["interpreter"]) == ("ok", sys.executable)
     assert jax["status"] == "absent"
     assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--model own,linear --backend jax", "linear has no case"),
+        ("--model own --backend jax --loop tuned,compiled", "The compiled loop has no case"),
+    ],
+)
+def test_what_was_asked_for_and_cannot_run_is_named(capsys, flags, warning):
+    assert main(["run", "--dry-run", "--dataset", "bike", *flags.split()]) == 0
+    assert warning in capsys.readouterr().err

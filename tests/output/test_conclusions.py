@@ -3,6 +3,7 @@ import math
 import pytest
 from support.runs import case, default_run, simulate
 
+from backends.models import KINDS
 from bench.analysis.speed import payback
 from bench.analysis.summary import results_of
 from bench.analysis.sweeps import sweeps
@@ -170,3 +171,20 @@ def test_a_quiet_run_and_waiting_for_a_gpu_or_by_habit_raise_no_doubt():
     assert doubts(simulate([(case(), {"train_cpu_s": 0.6})])) == ()
     assert doubts(default_run()) == ()
     assert doubts(simulate([(case(device="cuda:0"), {"train_cpu_s": 0.1})])) == ()
+
+
+@pytest.mark.parametrize(
+    ("tuned_s", "text"),
+    [
+        (0.25, "The fastest way to train it is torch with the tuned loop, 4.0× sooner than"),
+        (0.98, "No way to train it is clearly faster than torch's stock loop."),
+    ],
+)
+def test_a_loop_is_advised_only_if_it_clearly_beats_stock(tuned_s, text):
+    own = KINDS["torch"](code="net.py:build")
+    entries = [
+        (case(definition=own, loop=loop), {"train_s": seconds})
+        for loop, seconds in (("stock", 1.0), ("tuned", tuned_s))
+    ]
+    (found,) = concluded("advice", entries, noise=0)
+    assert found.text.startswith(text)

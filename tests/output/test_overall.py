@@ -196,3 +196,16 @@ def test_rows_per_second_are_printed_for_no_estimator():
 
 def test_the_unbeaten_points():
     assert unbeaten([(3, 1), (1, 5), (2, 5), (4, 2), (1, 6)]) == [(1, 5), (3, 1)]
+
+
+def test_a_network_that_ran_out_of_epochs_is_not_dismissed_outright():
+    cut_short = {"epochs_trained": 50, "best_epoch": 50, "rmse": 200.0}
+    entries = [
+        entry
+        for name in ("a", "b")
+        for entry in (
+            (case(dataset=name, definition=STOPPING), cut_short),
+            (estimator("t", name), {}),
+        )
+    ]
+    assert "a network is not worth it in so few epochs" in text(simulate(entries, noise=0))

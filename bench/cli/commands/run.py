@@ -33,10 +33,12 @@ def _warn_of_what_is_idle(study: Study) -> None:
     cases = cases_of(study, backends)
     for label in backends.keys() - {case.backend for case in cases} if study.run.backend else ():
         warn(f"{label} has no case: it {backends[label].abilities.in_words}.")
-    for name in {*(study.run.model or study.models)} & study.models.keys() - {
-        case.model for case in cases
-    }:
+    trained = {"own", "all", *(case.model for case in cases)}
+    for name in (name for name in study.run.model or study.models if name not in trained):
         warn(f"{name} has no case: no chosen backend trains it in a chosen loop.")
+    loops = {case.loop for case in cases if case.definition.has_loops}
+    for loop in (loop for loop in study.run.loop if loops and loop not in loops):
+        warn(f"The {loop} loop has no case: no chosen backend has it.")
 
 
 def execute(args: argparse.Namespace) -> int:
