@@ -10,7 +10,6 @@ history   `history` over many stored runs
 """
 
 import argparse
-from pathlib import Path
 
 from gate_benchmark import history, live, peers
 
@@ -28,8 +27,6 @@ def main() -> None:
     command.set_defaults(main=live.verdicts)
 
     command = commands.add_parser("peers")
-    command.add_argument("asv", help="the program, beside virtualenv")
-    command.add_argument("release", type=Path, help="a folder that holds release 0.1.0")
     command.add_argument("--rounds", type=int, default=3)
     command.set_defaults(main=peers.main)
 

@@ -12,12 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
+from others import released
 from tabulate import tabulate
 from timing import BENCH, timed
 
 import bench
 from bench.running.uv import uv
 from bench.study.backend import parse_backend
+from bench.study.catalog import built_in
 
 
 def default() -> None:
@@ -39,6 +41,30 @@ def default() -> None:
     with ThreadPoolExecutor() as pool:
         both_s = max(seconds for seconds, _ in pool.map(lambda half: timed(*half), halves))
     print(f"two independent runs of half the study each: {wall_s / both_s:.2f}× sooner")
+
+
+def release() -> None:
+    """The default run against release 0.1.0's, in turns."""
+    programs = {"0.1.0": released(), "now": BENCH}
+    for program in programs.values():  # builds the environments
+        timed(*program, "run", "--epochs", 1, "--repeats", 1)
+    rounds = [[timed(*program, "run")[0] for program in programs.values()] for _ in range(3)]
+    before, now = map(statistics.median, zip(*rounds, strict=True))
+    print(tabulate(rounds, programs, floatfmt=".1f"), f"\n{now / before:.2f}× the release's time")
+
+
+def sample() -> None:
+    """The default run's estimates for the stock loop against whole trainings, in turns."""
+    for dataset in ("bike", "spend", "horsepower"):
+        for model in dict.fromkeys([built_in().datasets[dataset].own.model, "tanh-dropout"]):
+            sampled, whole = (
+                bench.run(dataset=dataset, model=model, loop=loop, progress=False).rows
+                for loop in (None, "stock")
+            )
+            for ours, full in zip(sampled, whole, strict=True):
+                times = f"{ours.stock_train_s:.2f} s against {full.train_s:.2f} s"
+                ratio = ours.stock_train_s / full.train_s
+                print(f"{dataset} {model} {ours.backend}: {times}, {ratio:.2f}×", flush=True)
 
 
 def install() -> None:
@@ -129,7 +155,9 @@ def scaling() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (default, install, endurance, scaling)}
+    parts = {
+        part.__name__: part for part in (default, release, sample, install, endurance, scaling)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=" ".join(f"{k}: {v.__doc__}" for k, v in parts.items())
     )

@@ -9,14 +9,12 @@ import os
 import shutil
 import statistics
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
+from others import python_with
 from timing import BENCH, timed
 
-from bench.running.environments import build
 from bench.running.process import THREAD_VARIABLES
-from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
 
 HERE = Path(__file__).absolute().parent
@@ -24,8 +22,7 @@ NEEDS = ("benchopt==1.10.*", "scikit-learn", "pandas")
 
 
 def benchopt(backend: str, *more: str) -> tuple[object, ...]:
-    python = build(replace(parse_backend(backend), added=(*NEEDS, *more)), "cpu", SILENT)
-    return python, "-m", "benchopt"
+    return python_with(*NEEDS, *more, backend=backend), "-m", "benchopt"
 
 
 def main() -> None:

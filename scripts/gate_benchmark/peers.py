@@ -4,9 +4,9 @@ import json
 import os
 import subprocess
 import time
-from pathlib import Path
 from statistics import median
 
+from others import python_with, released
 from tabulate import tabulate
 from timing import BENCH
 
@@ -45,7 +45,8 @@ class Adapter:
 """
 
 
-def main(asv: str, release: Path, rounds: int) -> None:
+def main(rounds: int) -> None:
+    asv = [python_with("asv==0.6.6", "virtualenv"), "-m", "asv"]
     with new_project("numpy") as project:
         (project.folder / "benchmarks").mkdir()
         project.write("benchmarks/__init__.py", "")
@@ -59,9 +60,9 @@ def main(asv: str, release: Path, rounds: int) -> None:
         sides = ["src/adapter.py:Adapter"] * 2
         commands = {
             "ab --base": [*BENCH, "ab", "--base", "HEAD~1", "--study", "study.toml"],
-            "ab, release 0.1.0": [*BENCH, "ab", *sides, "--dataset", "bike", "--model", "own"],
+            "ab, release 0.1.0": [*released(), "ab", *sides, "--dataset", "bike", "--model", "own"],
             "asv continuous": [
-                asv,
+                *asv,
                 "continuous",
                 "--factor=1.03",
                 "--interleave-rounds",
@@ -72,7 +73,7 @@ def main(asv: str, release: Path, rounds: int) -> None:
 
         def run(name: str, command: list[str]) -> tuple[float, str]:
             variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-            variables |= {"PYTHONPATH": str(release.absolute())} if "release" in name else {}
+            variables |= {"PYTHONPATH": "src"} if "release" in name else {}
             began = time.perf_counter()
             done = subprocess.run(
                 command,
@@ -84,7 +85,7 @@ def main(asv: str, release: Path, rounds: int) -> None:
             lines = done.stdout.strip().splitlines() or [done.stderr]
             return time.perf_counter() - began, lines[-1 if "asv" in name else 0].partition(":")[0]
 
-        run("asv", [asv, "machine", "--yes"])
+        run("asv", [*asv, "machine", "--yes"])
         run("asv", [*commands["asv continuous"], "--quick"])  # builds its environment and wheels
         with busy_loops():
             tried = [
