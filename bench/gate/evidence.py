@@ -129,6 +129,12 @@ class Evidence:
             ]
         return not self._owes_seeds() and not open_rows
 
+    @property
+    def cleared(self) -> bool:
+        """Only this ends a round early, so that looking more often raises no more false alarms."""
+        verdicts = (row.verdict for row in self.rows() if row.threshold)
+        return not self._owes_seeds() and all(found == "same" for found in verdicts)
+
     def _part(self) -> list[int] | None:
         """Each side's epochs, if a part of a long training can stand for the rest."""
         if not self.is_long or self._owes_seeds():

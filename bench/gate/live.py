@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 
 from msgspec.structs import replace as with_fields
 
@@ -28,7 +29,7 @@ from bench.running.runner import Context, new_header
 from bench.store.encoding import as_stored
 from bench.store.run import StoredRun
 
-_PAIRS = 3  # in each pair of processes
+_PAIRS = 3  # at most, in each pair of processes
 _MOST_ROUNDS = 12
 _HOTSPOTS, _LEAST_GROWTH = 3, 0.01
 
@@ -115,19 +116,25 @@ class LiveComparison:
         def spent() -> float:
             return (evidence.spent_s + time.monotonic() - began) / self._terms.max_s
 
+        def enough() -> bool:
+            heard = len({pair.process for pair in evidence.pairs}) == first + PROCESSES
+            return spent() > 1 or (heard and evidence.cleared)
+
         def work(lane: int) -> None:
-            for process in range(lane, PROCESSES, lanes):
-                for turn in range(_PAIRS):
-                    if evidence.broken or (turn and spent() > 1):
-                        break
-                    detail = f"pair {len(evidence.pairs) + 1}; it stops once decided"
-                    self._context.progress.update(task, min(spent(), 0.99), detail)
-                    seed, part = evidence.next_pair()
-                    options = [{"stop_after": epochs} for epochs in part or (None, None)]
-                    sides = self._measure(started[process], evidence.index, seed, options)
-                    evidence.pairs.append(Pair(first + process, sides, whole=not part))
-                    if evidence.is_long and not part:
-                        break
+            rested: set[int] = set()  # those that have trained a long model whole
+            for turn, process in product(range(_PAIRS), range(lane, PROCESSES, lanes)):
+                if evidence.broken or (turn and enough()):
+                    return
+                if process in rested:
+                    continue
+                detail = f"pair {len(evidence.pairs) + 1}; it stops once decided"
+                self._context.progress.update(task, min(spent(), 0.99), detail)
+                seed, part = evidence.next_pair()
+                options = [{"stop_after": epochs} for epochs in part or (None, None)]
+                sides = self._measure(started[process], evidence.index, seed, options)
+                evidence.pairs.append(Pair(first + process, sides, whole=not part))
+                if evidence.is_long and not part:
+                    rested.add(process)
 
         task = f"Measuring {evidence.label}"
         with ThreadPoolExecutor(lanes) as threads:

@@ -55,7 +55,8 @@ def test_five_percent_is_found_as_work_or_as_a_sleep(change):
 
 def test_a_clear_case_takes_one_round_and_its_sides_share_a_core():
     _, calls, fake = judged(noisy(0, bias=0.001))
-    assert sorted(call.request.seed for call in calls) == list(range(12))
+    assert sorted(call.request.seed for call in calls) == list(range(len(calls)))
+    assert len({call.process for call in calls}) == 4
     assert all(call.request.shares_core for call in calls)
     cores = [executor.deployment.cores for executor in fake.executors]
     assert (len(cores), cores[::2], {len(own) for own in cores}) == (8, cores[1::2], {1})
@@ -80,7 +81,14 @@ def test_running_out_of_time_is_inconclusive_and_strictly_a_finding():
 
 
 def test_the_repeats_are_a_least_number_of_pairs():
-    assert len(judged(noisy(0), flags={"repeats": 20})[1]) == 24
+    assert 20 <= len(judged(noisy(0), flags={"repeats": 20})[1]) <= 24
+
+
+@pytest.mark.parametrize(("work", "n_pairs"), [(1.0, 5), (1.1, 12), (0.9, 12)])
+def test_only_a_case_that_is_cleared_ends_its_round_early(monkeypatch, work, n_pairs):
+    monkeypatch.setattr("bench.gate.live.usable_cores", lambda: [0])
+    judgement, _, _ = judged(lambda c: {"train_s": work if c.case.backend == "jax" else 1.0})
+    assert row_of(judgement, "train_s").samples == n_pairs
 
 
 def test_several_threads_take_turns_on_any_cores(monkeypatch):
