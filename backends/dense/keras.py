@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from backends.dropout import TABLE_ROWS, mask_shapes, mask_table, n_picks
 from backends.flat import flatten, unflatten, weight_shapes
-from backends.models import Network
+from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array, Orders, Task
 
 _SMALL_STEP = 2_000_000  # rows × parameters
@@ -25,6 +25,7 @@ class KerasDenseLoop:
         self._flat = keras.Variable(np.zeros(task.model.parameters(task.n_features), np.float32))
         model.optimizer.build([self._flat])
         compiled = task.loop == "compiled" or task.device == "gpu"  # where `fit` uses XLA too
+        self._fused = not compiled  # XLA does better with Keras's own operations
         self._epoch = tf.function(self._run_epoch, jit_compile=compiled, autograph=False)
         self._generator = "threefry" if compiled else "philox"  # the quickest of each
         # This executor spends less on each operation, and more on each large tensor.
@@ -64,8 +65,24 @@ class KerasDenseLoop:
         gradient = tf.concat([tf.reshape(g, [-1]) for g in tape.gradient(loss, weights)], 0)
         if network.weight_decay:
             gradient += network.weight_decay * self._flat.value
-        self._model.optimizer.apply([gradient], [self._flat])
+        self._update(gradient)
         return loss * x.shape[0]
+
+    def _update(self, gradient: Any) -> None:
+        """TensorFlow's fused kernels, on the optimiser's state. Keras takes twenty operations."""
+        network, optimizer = self._network, self._model.optimizer
+        moments = [variable.value.handle for variable in optimizer.variables if variable.ndim]
+        shared = {"var": self._flat.value.handle, "lr": network.learning_rate, "grad": gradient}
+        if self._fused and network.optimizer == "adam":
+            count = tf.cast(optimizer.variables[0].value.assign_add(1), tf.float32)
+            shared |= {"beta1_power": BETA_1**count, "beta2_power": BETA_2**count}
+            shared |= {"beta1": BETA_1, "beta2": BETA_2, "epsilon": network.epsilon}
+            tf.raw_ops.ResourceApplyAdam(m=moments[0], v=moments[1], **shared)
+        elif self._fused and network.momentum:
+            shared |= {"accum": moments[0], "momentum": network.momentum}
+            tf.raw_ops.ResourceApplyKerasMomentum(**shared)
+        else:
+            self._model.optimizer.apply([gradient], [self._flat])
 
     def _run_epoch(self, x: Any, y: Any, order: Any, seed: Any) -> Any:
         size = self._network.batch_size
