@@ -1,6 +1,8 @@
 """The entry point. Only the chosen command's module is imported, so that help is instant."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -72,6 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 fine, 1 a finding, 2 a bad request, 130 interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    atexit.register(gc.freeze)  # or Python would search all of pandas for garbage as it exits
     argv = sys.argv[1:] if argv is None else argv
     try:
         refuse_windows()

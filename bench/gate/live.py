@@ -26,6 +26,7 @@ from bench.running.local import require_hardware
 from bench.running.machine import usable_cores
 from bench.running.plan import Plan
 from bench.running.runner import Context, new_header
+from bench.stats.intervals import import_quantile
 from bench.store.encoding import as_stored
 from bench.store.run import StoredRun
 
@@ -86,6 +87,7 @@ class LiveComparison:
                     executor = self._context.open_executor(deployment, self._context.progress)
                     executors.append(stack.enter_context(closing(executor)))
                     executor.start(plan.cases[index] for index in indices)
+            import_quantile()
             for executors in started:
                 self._await(executors, indices[0])
             yield started

@@ -15,6 +15,7 @@ from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
 from bench.running.recorder import Recorder
 from bench.running.stock import measure_with_stock
+from bench.stats.intervals import import_quantile
 from bench.study.devices import find_gpu, resolve_device
 from bench.study.study import Settings
 
@@ -68,6 +69,7 @@ def run_locally(
             executors.append(stack.enter_context(closing(executor)))
             executor.start([*cases, *filter(None, map(plan.stock_of, cases))])
         progress.update("Starting workers", 0)
+        import_quantile()
         for executor in executors:
             for case in {case.worker: case for case in cases}.values():
                 recorder.note_versions(versions_of(executor, case))

@@ -1,8 +1,9 @@
 """The ratio of two sides' measurements, with its uncertainty."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +30,15 @@ class Interval:
         return Interval(1 / self.ratio, 1 / self.high, 1 / self.low if self.low else math.inf)
 
 
-def _student(centre: float, error: float, freedom: float, confidence: float) -> Interval:
-    from scipy.special import stdtrit  # scipy.stats takes three times as long to import
+def import_quantile() -> Callable[[float, float], Any]:
+    """Of Student's t. It is slow to import, so those who wait for workers call this meanwhile."""
+    from scipy.special import stdtrit  # scipy.stats takes three times as long again
 
-    reach = min(float(stdtrit(freedom, (1 + confidence) / 2)) * error, _WIDEST)
+    return stdtrit
+
+
+def _student(centre: float, error: float, freedom: float, confidence: float) -> Interval:
+    reach = min(float(import_quantile()(freedom, (1 + confidence) / 2)) * error, _WIDEST)
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 
 
