@@ -1,5 +1,6 @@
-"""Each framework's stock loop over its tuned and compiled ones, and the distance from the peak.
+"""Each framework's stock loop over its tuned and compiled ones.
 
+`peak` times the fast loops on `spend` against their multiplications at the core's best rate.
 `residual` and `architectures` time models of the kind that users bring, and verify them.
 `recipes` times each printed recipe, without this package, against its row.
 """
@@ -25,7 +26,6 @@ from bench.running.pool import WorkerPool
 from bench.running.process import THREAD_VARIABLES
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
-from bench.study.catalog import built_in
 from bench.study.load import load_study
 from bench.verification.verify import verify
 
@@ -59,6 +59,7 @@ UNTUNED = {
 }
 STUDIES = {
     "tutorials": {"run": {"model": "own"}},
+    "peak": {"run": {"dataset": "spend", "model": "own"}},
     "diamonds": {"run": {"dataset": "diamonds", "model": "own", "epochs": 1}},
     "untuned": {"run": {"dataset": "friedman:5000", "model": list(UNTUNED)}, "models": UNTUNED},
     "residual": own_models(residual=32),
@@ -86,10 +87,30 @@ def peak_flops() -> float:
     return float(timed(python, "-c", _PEAK)[1].stdout)
 
 
-def multiplications(row) -> float:
+def multiplications(case, trial) -> float:
     """Operations in the forward product and both gradients. The inputs need no gradient."""
-    sizes = [i * o for i, o in built_in().models[row.model].layers(row.n_features)]
-    return 2 * (3 * sum(sizes) - sizes[0]) * row.n_train * row.epochs
+    sizes = [i * o for i, o in case.definition.layers(trial.n_features)]
+    return 2 * (3 * sum(sizes) - sizes[0]) * trial.n_train * case.epochs
+
+
+def against_the_peak(study) -> None:
+    """A shared core's speed drifts, so the peak is measured before and after every trial."""
+    plan = make_plan(study)
+    with closing(WorkerPool(plan.deployment(this_machine()))) as pool:
+        pool.start(plan.cases)
+        for index, case in enumerate(plan.cases):
+            pool.started(case)
+            peaks, ratios = [peak_flops()], []
+            for seed in study.run.seeds:
+                trial = measure(pool, plan.job(index, seed)).trial
+                peaks.append(peak_flops())
+                limit_s = multiplications(case, trial) / max(peaks[-2:])
+                ratios.append(trial.metrics["train_s"] / limit_s)
+            print(
+                f"{case.backend} {case.loop}: {np.median(ratios):.2f}× its multiplications "
+                f"({min(ratios):.2f} to {max(ratios):.2f}), at peaks of "
+                f"{min(peaks) / 1e9:.0f} to {max(peaks) / 1e9:.0f} GFLOP/s"
+            )
 
 
 def run_recipe(python: Path, job, folder: Path) -> tuple[float, float]:
@@ -151,9 +172,9 @@ def main() -> None:
     own = name in ("residual", "architectures", "recipes")
     backends = "keras,keras-jax,keras-torch,torch" if own else "keras,torch,mxnet,jax"
     options |= {"backend": options["backend"] or backends} | (own_table() if own else {})
-    if name == "recipes":
+    if special := {"recipes": compare_recipes, "peak": against_the_peak}.get(name):
         options["loop"] = options["loop"].removeprefix("stock,")
-        compare_recipes(load_study(STUDIES[name], **options))
+        special(load_study(STUDIES[name], **options))
         return
     rows = bench.run(STUDIES[name], results=results, **options).summary()
     times = rows.pivot(index=["dataset", "model", "backend"], columns="loop", values="train_s")
@@ -165,13 +186,6 @@ def main() -> None:
         checks = verify(load_study(STUDIES[name], **options))
         largest = max(check.deviation or 0 for check in checks)
         print(f"\n{sum(c.ok for c in checks)} of {len(checks)} verify, within {largest:.0e}")
-    if options["device"] == "cpu" and len(spend := rows[rows.dataset == "spend"]):
-        best, peak = spend.loc[spend.train_s.idxmin()], peak_flops()
-        limit_s = multiplications(best) / peak
-        print(
-            f"\nspend: {best.backend} {best.loop} takes {best.train_s / limit_s:.2f}× the "
-            f"{limit_s:.2f} s of its multiplications at the core's peak, {peak / 1e9:.0f} GFLOP/s"
-        )
 
 
 if __name__ == "__main__":

@@ -29,15 +29,31 @@ if os.environ.get("BENCH_LOOP") == "tuned" and jax.__version_info__ >= (0, 4, 31
     os.environ["XLA_FLAGS"] = f"--xla_cpu_prefer_vector_width=512 {os.getenv('XLA_FLAGS', '')}"
 
 
-def _dense(x: Any, kernel: Any, bias: Any) -> Any:
+_WORTH_TRANSPOSING = 2**19  # multiplications
+_FITS_THE_CACHE = 2**16  # numbers; copying more costs more than it saves
+
+
+def _product(x: Any, kernel: Any) -> Any:
     # On a CPU, XLA has bfloat16 kernels only for products that are summed in float32.
-    return (jnp.matmul(x, kernel, preferred_element_type=jnp.float32) + bias).astype(x.dtype)
+    return jnp.matmul(x, kernel, preferred_element_type=jnp.float32)
+
+
+def _transposed_gradients(saved: Any, gradient: Any) -> Any:
+    """XLA's fastest CPU kernel takes no transposed left side, so this one is copied first."""
+    x, kernel = saved
+    return gradient @ kernel.T, jax.lax.optimization_barrier(x.T) @ gradient
+
+
+_transposing = jax.custom_vjp(_product)
+_transposing.defvjp(lambda *inputs: (_product(*inputs), inputs), _transposed_gradients)
 
 
 class JaxRegressor(JaxDevice):
     def __init__(self, task: Task[Network]) -> None:
         self._task, self._network, network = task, task.model, task.model
         self._mark_peak()
+        plain = (task.loop, task.device, PRECISION) == ("tuned", "cpu", "float32")
+        self._transposes = plain and hasattr(jax.lax, "optimization_barrier")
         self._optimizer = (
             optax.adam(network.learning_rate, BETA_1, BETA_2, network.epsilon)
             if network.optimizer == "adam"
@@ -62,14 +78,20 @@ class JaxRegressor(JaxDevice):
         kept = jnp.asarray(mask_table(network.dropout) > 0).at[picks].get(mode="promise_in_bounds")
         return unflatten(kept.reshape(-1), shapes)
 
+    def _dense(self, x: Any, kernel: Any, bias: Any) -> Any:
+        pays = len(x) * kernel.size >= _WORTH_TRANSPOSING and x.size <= _FITS_THE_CACHE
+        return ((_transposing if self._transposes and pays else _product)(x, kernel) + bias).astype(
+            x.dtype
+        )
+
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:
         network, masks = self._network, [] if key is None else self._masks(key, len(x))
         if PRECISION == "bf16":  # the stored weights, their gradients and the loss stay in float32
             weights, x = jax.tree_util.tree_map(lambda a: a.astype(jnp.bfloat16), (weights, x))
         for i in range(len(network.hidden)):
-            x = getattr(jax.nn, network.activation)(_dense(x, *weights[2 * i : 2 * i + 2]))
+            x = getattr(jax.nn, network.activation)(self._dense(x, *weights[2 * i : 2 * i + 2]))
             x = jnp.where(masks[i], x / (1 - network.dropout), 0) if masks else x
-        return _dense(x, *weights[-2:])[:, 0]
+        return self._dense(x, *weights[-2:])[:, 0]
 
     def _loss(self, weights: Any, x: Any, y: Any, key: Any) -> Any:
         errors = self._forward(weights, x, key) - y
