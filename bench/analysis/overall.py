@@ -161,7 +161,9 @@ def ranking(results: Sequence[Result]) -> Ranking | None:
         datasets[name] = contenders([r for r in ours if (r.row.rows or 0) == most_rows])
     models = dict.fromkeys(result.row.model for result in results)
     ranked = [model for model in models if all(model in found for found in datasets.values())]
-    if len(datasets) < 2 or len(ranked) < 2:
+    # Beating `mean` is no reason to choose a model over those that could not be ranked.
+    rivals = set(ranked) - {MEAN} if len(ranked) < len(models) else ranked
+    if len(datasets) < 2 or len(rivals) < 2:
         return None
     fields = [[found[model].rmse for model in ranked] for found in datasets.values()]
     columns = (tuple(found[model] for found in datasets.values()) for model in ranked)

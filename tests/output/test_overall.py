@@ -209,3 +209,15 @@ def test_a_network_that_ran_out_of_epochs_is_not_dismissed_outright():
         )
     ]
     assert "a network is not worth it in so few epochs" in text(simulate(entries, noise=0))
+
+
+def test_no_model_is_advised_for_beating_only_the_mean():
+    entries = [
+        entry
+        for name in ("a", "b")
+        for entry in (
+            (case(model=f"net-{name}", dataset=name), {"rmse": 10.0}),
+            *((case("sklearn", model, name), {}) for model in ("linear", "mean")),
+        )
+    ]
+    assert "use linear" not in text(simulate(entries))
