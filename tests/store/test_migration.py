@@ -8,7 +8,7 @@ from bench.gate.compare import compare_runs, open_run
 
 OLD = Path(__file__).with_name("format_1")
 SHOWN = json.loads((OLD / "shown.json").read_text())
-FOLDERS = {name: OLD / name for name in SHOWN} | {"reference": OLD.parents[2] / "results/reference"}
+FOLDERS = {name: OLD / name for name in SHOWN}
 
 
 @pytest.mark.parametrize("name", SHOWN)
