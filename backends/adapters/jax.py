@@ -80,9 +80,8 @@ class JaxRegressor(JaxDevice):
 
     def _dense(self, x: Any, kernel: Any, bias: Any) -> Any:
         pays = len(x) * kernel.size >= _WORTH_TRANSPOSING and x.size <= _FITS_THE_CACHE
-        return ((_transposing if self._transposes and pays else _product)(x, kernel) + bias).astype(
-            x.dtype
-        )
+        multiply = _transposing if self._transposes and pays else _product
+        return (multiply(x, kernel) + bias).astype(x.dtype)
 
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:
         network, masks = self._network, [] if key is None else self._masks(key, len(x))

@@ -172,7 +172,7 @@ class _ExecutorLoop:
         return x
 
     def _objective(self, n_rows: int) -> Any:
-        """A factor times the batch's sum, which the factor's gradient then adds up for nothing."""
+        """The batch's sum times a factor. The factor's gradient accumulates the epoch's loss."""
         errors = self._symbol(n_rows, True) - mx.sym.var("y")
         sizes = errors.abs() if self._network.loss == "absolute" else errors.square()
         return mx.sym.make_loss(mx.sym.sum(sizes) * mx.sym.var("factor"))
