@@ -38,6 +38,11 @@ def speed_up(fast: Result, slow: Result) -> Interval | None:
     return paired_by_seed(slow.paces, fast.paces)
 
 
+def times_as_long(slow: Result, fast: Result) -> float:
+    """By medians, as the table has it."""
+    return (slow.pace_s or 0) / (fast.pace_s or math.inf)
+
+
 def pace(one: Result, other: Result) -> Verdict:
     """The first one's training time, judged against the other's."""
     interval = speed_up(other, one)

@@ -145,6 +145,11 @@ def alike(results: Iterable[Result], *ignored: str) -> list[list[Result]]:
     return list(grouped((r for r in results if r.ok), lambda r: r.setting(*ignored)).values())
 
 
+def contests_of(results: Iterable[Result]) -> list[list[Result]]:
+    """The groups of two or more backends that did the same work."""
+    return [rivals for rivals in alike(results, "backend") if len(rivals) > 1]
+
+
 def varying(results: Sequence[Result]) -> tuple[str, ...]:
     """The settings, backend apart, that it takes to tell the results of one model apart."""
     names = labels.varying(result.case for result in results)
@@ -214,8 +219,7 @@ def _compared(results: Sequence[Result], wanted: Targets) -> tuple[Result, ...]:
     """Fill in the fields that depend on other rows."""
     fastest = {
         group[0].setting("backend"): min(r.pace_s or 0 for r in group)
-        for group in alike(results, "backend")
-        if len(group) > 1
+        for group in contests_of(results)
     }
     means = {(r.row.dataset, r.row.rows): r for r in results if r.ok and r.row.model == MEAN}
 

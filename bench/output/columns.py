@@ -44,10 +44,6 @@ def _training(row: Row) -> str:
     return f"{numbers.duration(row.train_s)} ± {spread:.0%}"
 
 
-def _estimate(seconds: float | None) -> str:
-    return numbers.ABSENT if seconds is None else f"~{numbers.duration(seconds, 2)}"
-
-
 def _throughput(result: Result) -> float | None:
     """An estimator's passes over the rows are not a network's, so the rates would mislead."""
     return None if result.case.definition.one_pass else result.row.train_rows_per_s
@@ -79,7 +75,7 @@ MAE = TableColumn(
 )
 R2 = measure("R²", "r2", numbers.score)
 ERRORS = (RMSE, MAE, R2)
-STOCK = measure("stock", "stock_train_s", _estimate)
+STOCK = measure("stock", "stock_train_s", numbers.estimate)
 TRAINING = TableColumn("training", lambda r: _training(r.row), lambda r: r.row.train_s)
 PACE = (
     TableColumn("rows/s", lambda r: numbers.rate(_throughput(r)), _throughput),

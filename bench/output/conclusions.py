@@ -14,8 +14,9 @@ from bench.analysis.speed import (
     ranked,
     sampled_stock,
     speed_up,
+    times_as_long,
 )
-from bench.analysis.summary import ERROR_MARGIN, Result, alike, varying
+from bench.analysis.summary import ERROR_MARGIN, Result, alike, contests_of, varying
 from bench.analysis.sweeps import Sweep
 from bench.core.labels import counted, grouped, listing, phrase
 from bench.output import numbers
@@ -35,11 +36,10 @@ def conclusions(results: Sequence[Result]) -> tuple[Conclusion, ...]:
     on_a_curve = {id(r) for s in swept for curve in s.curves for r in curve.points.values()}
     names = tuple(dict.fromkeys(("model", "loop", *differing)))
     for model in grouped((r for r in results if r.ok), lambda r: r.row.model).values():
-        contests = [rivals for rivals in alike(model, "backend") if len(rivals) > 1]
+        contests = contests_of(model)
         found += (
             replace(_speed(same, names), topic="stock")
-            for same in alike(sampled_stock(r for r in model if id(r) not in on_a_curve), "backend")
-            if len(same) > 1
+            for same in contests_of(sampled_stock(r for r in model if id(r) not in on_a_curve))
         )
         if model[0].case.definition.takes_weights or len({r.row.loop for r in model}) == 1:
             found += [_speed(same, names) for same in contests if id(same[0]) not in on_a_curve]
@@ -67,8 +67,8 @@ def _speed(rivals: Sequence[Result], names: Sequence[str]) -> Conclusion:
     slower: list[str] = []
     for other in others:
         rival, found = other.row.backend, pace(other, best)
-        if found == "worse":  # by medians, as in the table
-            ratio = (other.pace_s or 0) / (best.pace_s or math.inf)
+        if found == "worse":
+            ratio = times_as_long(other, best)
             slower.append(f"{rival} {'' if slower else 'takes '}{numbers.roughly(ratio)}")
         else:
             (equal if found == "same" else unsure).append(rival)
@@ -177,8 +177,9 @@ def sweep_sentences(sweep: Sweep) -> str:
         f"at {phrase(sweep.axis, value)} for {listing(curve.name for curve in curves)}"
         for value, curves in peaks.items()
     )
+    at_best = f"Median throughput is highest {best}."
     if len(sweep.curves) == 1:
-        return f"Median throughput is highest {best}."
+        return at_best
     stretches: list[str] = []
     for standing, stretch in groupby(sweep.values, sweep.standing_at):
         low, *rest = stretch
@@ -193,4 +194,4 @@ def sweep_sentences(sweep: Sweep) -> str:
         for c in sweep.crossovers
     ]
     named = [f"Crossover: {listing(crossings)}."] if crossings else []
-    return " ".join([*stretches, *named, f"Median throughput is highest {best}."])
+    return " ".join([*stretches, *named, at_best])

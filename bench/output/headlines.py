@@ -1,13 +1,12 @@
 """A whole run's conclusions, in a sentence for each question."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bench.analysis.overall import Ranking
-from bench.analysis.speed import faster, leader, ranked, sampled_stock
-from bench.analysis.summary import MEAN, Result, alike
+from bench.analysis.speed import faster, leader, ranked, sampled_stock, times_as_long
+from bench.analysis.summary import MEAN, Result, alike, contests_of
 from bench.core.labels import grouped, listing
 from bench.output import numbers
 from bench.output.findings import Conclusion, loops_of
@@ -46,7 +45,7 @@ def between_backends(
     The loop can reverse the ranking, so neither loop is left to speak for the other.
     """
     ways = [result for result in (*results, *sampled_stock(results)) if result.ok]
-    contests = [rivals for rivals in alike(ways, "backend") if len(rivals) > 1]
+    contests = contests_of(ways)
     by_loop = grouped(contests, lambda rivals: rivals[0].row.loop if rivals[0].is_network else "")
     if not contests:
         return ()
@@ -105,7 +104,7 @@ def _slowest(contests: Sequence[Sequence[Result]]) -> str:
     ends = [(order[0], order[-1]) for order in map(ranked, contests)]
     if len({last.row.backend for _, last in ends}) > 1 or not all(faster(*pair) for pair in ends):
         return ""
-    ratios = ((last.pace_s or 0) / (first.pace_s or math.inf) for first, last in ends)
+    ratios = (times_as_long(last, first) for first, last in ends)
     return f"; {ends[0][1].row.backend} takes {_span(ratios)} as long as the fastest"
 
 

@@ -41,6 +41,11 @@ def duration(seconds: float | None, digits: int = 3) -> str:
     return f"{figure(seconds / size, digits)} {unit}"
 
 
+def estimate(seconds: float | None) -> str:
+    """A duration that was not measured whole: "~3.2 s"."""
+    return ABSENT if seconds is None else f"~{duration(seconds, 2)}"
+
+
 def rate(value: float | None) -> str:
     if value is None:
         return ABSENT

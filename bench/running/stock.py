@@ -20,8 +20,8 @@ def _sample(executor: Executor, job: Job) -> tuple[float, ...]:
     n_rows = min(split.n_train, size * min(_MOST_STEPS, max(_MOST_ROWS // size, _FEWEST_STEPS)))
     x, y = np.asarray(split.x_fit)[:n_rows], split.y_fit[:n_rows]
     part = replace(split, x_fit=x, y_fit=y, n_train=n_rows, x_test=x[:1])
-    # Seeding TensorFlow afresh would cost more than the sample, and slow its first two epochs.
     sample = replace(job, case=job.stock, split=part)
+    # Seeding TensorFlow afresh would cost more than the sample, and slow its first two epochs.
     trial = measure(executor, sample, stop_after=min(_EPOCHS, job.stock.epochs), afresh=False).trial
     return tuple(seconds * split.n_train / n_rows for seconds in trial.epoch_s)
 

@@ -75,9 +75,7 @@ def _draw_bar(axes: Axes, y: float, bar: _Bar, color: str) -> None:
     if len(bar.seeds) > 1:
         axes.plot(bar.seeds, [y] * len(bar.seeds), "o", ms=2.6, mfc="white", mec=INK, mew=0.6)
     beside = axes.get_yaxis_transform()
-    time = (
-        f"~{numbers.duration(bar.seconds, 2)}" if bar.estimated else numbers.duration(bar.seconds)
-    )
+    time = numbers.estimate(bar.seconds) if bar.estimated else numbers.duration(bar.seconds)
     axes.text(1.23, y, time, ha="right", va="center", transform=beside)
     axes.text(1.26, y, bar.loop, va="center", color=MUTED, transform=beside)
 
