@@ -7,7 +7,7 @@ import inspect
 import pickle
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from pathlib import Path
 from types import ModuleType
@@ -15,10 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from backends.messages import Pickled
 from backends.protocol import Array
 from backends.provenance import is_users
 
-objects: dict[str, bytes] = {}  # what the Python API was given, pickled
+objects: dict[str, Any] = {}  # what the Python API was given
 entry_files: dict[str, str] = {}  # where each piece of code was found
 
 
@@ -28,6 +29,21 @@ class CodeError(Exception):
     def __init__(self, message: str, at: object = None) -> None:
         super().__init__(message)
         self.at = at
+
+
+class CannotLoad(CodeError):
+    pass
+
+
+def receive(pickles: Mapping[str, Pickled]) -> None:
+    here = f"{sys.version_info.major}.{sys.version_info.minor}"
+    for name, pickled in pickles.items():
+        if pickled.python not in (None, here):
+            raise CannotLoad(f"it holds code of Python {pickled.python}, and that is {here}")
+        try:
+            objects[name] = pickle.loads(pickled.data)
+        except Exception as error:  # whatever the object's own unpickling raises
+            raise CannotLoad(f"{type(error).__name__}: {error}") from error
 
 
 def import_file(path: Path, name: str) -> ModuleType:
@@ -57,7 +73,7 @@ def _import_as_python_would(path: Path) -> ModuleType:
 def load(code: str) -> Any:
     """What `FILE.py:NAME`, `package.module:NAME` or `package.module.NAME` stands for."""
     if code in objects:
-        return pickle.loads(objects[code])
+        return objects[code]
     place, _, name = code.rpartition(":" if ":" in code else ".")
     is_file = place.endswith(".py")
     module = _import_as_python_would(Path(place)) if is_file else importlib.import_module(place)
@@ -89,14 +105,17 @@ def _definition(thing: Any) -> list[tuple[str, int | None]]:
         return []
 
 
-def explain(error: BaseException) -> str:
-    """The error, after the innermost line of the user's own that led to it."""
+def explain(error: BaseException, clean: Callable[[str], str] = str) -> str:
+    """The error, after the innermost line of the user's own that led to it.
+
+    Its message passes through `clean`.
+    """
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    text = f"{type(error).__name__}: {error}"
+    text = f"{type(error).__name__}: {clean(str(error))}"
     if isinstance(error, CodeError):
-        places, text = [*places, *_definition(error.at)], str(error)
+        places, text = [*places, *_definition(error.at)], clean(str(error))
     elif isinstance(error, SyntaxError) and error.filename:
-        places, text = [(error.filename, error.lineno)], f"SyntaxError: {error.msg}"
+        places, text = [(error.filename, error.lineno)], f"SyntaxError: {clean(error.msg)}"
     elif isinstance(error, ModuleNotFoundError):
         text += ". If it is a package to install, list it among the requirements"
     own = [place for place in places if is_users(place[0])]

@@ -8,6 +8,14 @@ from backends.models import Model
 from backends.protocol import Array
 
 
+@dataclass(frozen=True)
+class Pickled:
+    """An object that the Python API was given."""
+
+    data: bytes
+    python: str | None = None  # if it holds bytecode, the only version that can run that
+
+
 @dataclass(frozen=True, kw_only=True)
 class StartUp:
     """The first message. The answer is `Ready` or `Failure`."""
@@ -17,10 +25,9 @@ class StartUp:
     loop: str
     device: str  # "cpu" or "gpu"
     threads: int
-    scratch: str  # the worker deletes this folder as it ends
     packages: tuple[str, ...] = ()  # to report even if nothing imports them
     search_path: tuple[str, ...] = ()  # where the user's modules are looked for first
-    objects: dict[str, bytes] = field(default_factory=dict)  # pickled, by the code that names them
+    objects: dict[str, Pickled] = field(default_factory=dict)  # by the code that names them
     models: tuple[Model, ...] = ()  # whose code to import, off the clock
     leave_no_files: bool = False
 
@@ -91,3 +98,4 @@ class Failure:
     status: Literal["diverged", "failed", "timeout", "unavailable"]
     reason: str
     cpu_build: bool = False  # a GPU was asked for, and another build of the framework may have it
+    bad_request: bool = False  # an object that the Python API was given cannot be loaded here

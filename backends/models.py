@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal
 
 # Adam's decay rates. Keras and MXNet round them to float32, so every backend gets those values.
@@ -27,6 +29,8 @@ class Model:
 
     # A kind that lets the user set one of these has it as a field.
     code: str | None = None
+    params: Mapping[str, Any] = MappingProxyType({})
+    python: str | None = None
     requirements: tuple[str, ...] = ()
     gpu_requirements: tuple[str, ...] = ()
     input: Input = "arrays"
@@ -121,6 +125,7 @@ class KerasModel(LoopModel):
 
     kind: Literal["keras"] = "keras"
     code: str = field()
+    python: str | None = None
     requirements: tuple[str, ...] = ()
 
 
@@ -132,6 +137,7 @@ class TorchModel(LoopModel):
 
     kind: Literal["torch"] = "torch"
     code: str = field()
+    python: str | None = None
     requirements: tuple[str, ...] = ()
 
 
@@ -144,6 +150,7 @@ class Estimator(Model):
 
     kind: Literal["estimator"] = "estimator"
     code: str = field()
+    python: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     requirements: tuple[str, ...] = ()
     gpu_requirements: tuple[str, ...] = ()  # in place of those; with none, it stays on the CPU
@@ -165,6 +172,7 @@ class TrainFunction(Model):
 
     kind: Literal["train"] = "train"
     code: str = field()
+    python: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
     requirements: tuple[str, ...] = ()
     input: Input = "arrays"

@@ -3,14 +3,12 @@
 import contextlib
 import gc
 import os
-import queue
-import shutil
-import signal
 import sys
-import threading
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,40 +16,31 @@ import numpy as np
 
 from backends import code, provenance, wire
 from backends.messages import Failure, Loaded, Pause, Ready, StartUp, Train, Trained
-from backends.models import Network
+from backends.models import Model, Network
 from backends.process import confined, leave_no_files
 from backends.protocol import Adapter, Unsupported
+from backends.redaction import without_params
 from backends.trial import Built, Diverged, Training
 
 _REPORT_EVERY_S = 0.5
 _FIRST_NETWORK = Network(hidden=(4,), dropout=0.5, epochs=1, batch_size=8)
 
 
-def _failure(error: BaseException) -> Failure:
+def _failure(error: BaseException, models: Sequence[Model]) -> Failure:
     if isinstance(error, Diverged | Unsupported):
         return Failure("diverged" if isinstance(error, Diverged) else "unavailable", str(error))
     traceback.print_exception(error)
-    return Failure("failed", code.explain(error))
+    reason = code.explain(error, partial(without_params, models=models))
+    return Failure("failed", reason, bad_request=isinstance(error, code.CannotLoad))
 
 
 class Worker:
     def __init__(self, requests: IO[bytes], replies: IO[bytes], setup: StartUp) -> None:
-        self._replies, self._setup = replies, setup
-        self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._requests, self._replies, self._setup = requests, replies, setup
         self._cores = setup.threads if setup.device == "cpu" else None
         self._built: Built | None = None
         self._reported = 0.0
         self._loaded: tuple[int, Loaded] | None = None
-        threading.Thread(target=self._listen, args=[requests], daemon=True).start()
-
-    def _listen(self, requests: IO[bytes]) -> None:
-        """The pipe closes however the coordinator ends, and this process ends with it."""
-        try:
-            while True:
-                self._inbox.put(wire.receive(requests))
-        finally:
-            shutil.rmtree(self._setup.scratch, ignore_errors=True)
-            os.killpg(0, signal.SIGKILL)
 
     def _open_search_path(self) -> None:
         # A cache would litter the user's folders, and misses an edit made within the second.
@@ -73,7 +62,7 @@ class Worker:
         if any(map(Path.is_dir, namesakes - {Path(__file__).resolve().parent})):
             for name in [name for name in sys.modules if name.partition(".")[0] == "backends"]:
                 del sys.modules[name]  # the user's package has the name, and ours is all loaded
-        code.objects.update(setup.objects)
+        code.receive(setup.objects)
         if setup.leave_no_files:
             leave_no_files()
         for model in setup.models:
@@ -124,7 +113,7 @@ class Worker:
     def _report(self, pause: Pause) -> None:
         if pause.stage != "training" or time.monotonic() - self._reported > _REPORT_EVERY_S:
             wire.send(self._replies, pause)
-            self._inbox.get()
+            wire.receive(self._requests)
             self._reported = time.monotonic()
 
     def _training(self, request: Train) -> Training:
@@ -144,16 +133,16 @@ class Worker:
         try:
             reply = self._start_up()
         except Exception as error:
-            reply = _failure(error)
+            reply = _failure(error, self._setup.models)
         while True:
             wire.send(self._replies, reply)
+            request = wire.receive(self._requests)
             try:
-                request = self._inbox.get()
                 with confined(self._cores):
                     reply = self._train(request)
             except Exception as error:
-                reply, self._built = _failure(error), None
-            request = None  # so that two large tables are never held at once
+                reply, self._built = _failure(error, [request.model]), None
+            del request  # so that two large tables are never held at once
 
 
 def main() -> None:
@@ -164,7 +153,7 @@ def main() -> None:
     del sys.argv[1:]  # the user's code may parse its arguments as it is imported
     try:
         Worker(requests, replies, wire.receive(requests)).serve()
-    except BrokenPipeError:
-        threading.Event().wait()  # the coordinator is gone, and the listening thread cleans up
-    except SystemExit as stop:  # the user's; a normal exit would wait on the listening thread
+    except SystemExit as stop:  # the user's; a normal exit would wait for their threads and pools
         os._exit(stop.code if isinstance(stop.code, int) else 1)
+    except (BrokenPipeError, EOFError):  # the coordinator is gone
+        os._exit(0)

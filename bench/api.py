@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bench.running.runner import Context
 
 
-def _frame(records: Sequence[Any]) -> "DataFrame":
+def _frame(records: Sequence[Any]) -> DataFrame:
     import pandas as pd
 
     return pd.DataFrame(list(records))
@@ -56,11 +56,11 @@ class Run:
     def rows(self) -> tuple[Row, ...]:
         return summarise(self._run)
 
-    def summary(self) -> "DataFrame":
+    def summary(self) -> DataFrame:
         """A row per case, with the fields of `--format json`."""
         return _frame(self.rows)
 
-    def trials(self) -> "DataFrame":
+    def trials(self) -> DataFrame:
         """A row per trial, with its raw measurements, and its times and losses by epoch."""
         records = []
         for trial in self._run.trials:
@@ -100,7 +100,7 @@ class Comparison:
         """Whether the command would exit with 0."""
         return not self._judgement.finding
 
-    def summary(self) -> "DataFrame":
+    def summary(self) -> DataFrame:
         """A row per case and metric, with its ratio, interval and verdict."""
         return _frame(self._judgement.rows)
 
@@ -115,7 +115,7 @@ class Comparison:
 
 
 @contextmanager
-def _context(options: dict[str, Any]) -> Iterator["Context"]:
+def _context(options: dict[str, Any]) -> Iterator[Context]:
     """Takes its own keywords out of `options`."""
     from bench.output.progress import display
     from bench.running.progress import SILENT
@@ -128,7 +128,7 @@ def _context(options: dict[str, Any]) -> Iterator["Context"]:
 
 
 @contextmanager
-def _gate(study: StudySource, options: dict[str, Any]) -> Iterator["Gate"]:
+def _gate(study: StudySource, options: dict[str, Any]) -> Iterator[Gate]:
     from bench.gate.ab import StudyRequest
     from bench.gate.gate import Gate
 

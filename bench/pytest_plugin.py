@@ -32,8 +32,8 @@ def training_clock() -> float:
 
 @dataclass(frozen=True)
 class StudyCase:
-    study: "Study"
-    case: "Case"
+    study: Study
+    case: Case
 
 
 def cases(study: str | Path | None = None, **options: Any) -> list[Any]:
@@ -48,7 +48,7 @@ def cases(study: str | Path | None = None, **options: Any) -> list[Any]:
     ]
 
 
-def _name(study: "Study", case: "Case") -> str:
+def _name(study: Study, case: Case) -> str:
     from bench.core.case import SELECTORS, SWEPT
 
     asked = (name for name in SWEPT if getattr(study.run, name) and getattr(case, name))
@@ -69,7 +69,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 
 @pytest.fixture(scope="session")
-def _bench_pools() -> Iterator[Callable[["Deployment", "Case"], "WorkerPool"]]:
+def _bench_pools() -> Iterator[Callable[[Deployment, Case], WorkerPool]]:
     """Workers live for the whole session, so each framework is imported once."""
     refuse_windows()
     from bench.running.pool import WorkerPool
@@ -77,7 +77,7 @@ def _bench_pools() -> Iterator[Callable[["Deployment", "Case"], "WorkerPool"]]:
     pools: dict[str, WorkerPool] = {}
     with ExitStack() as stack:
 
-        def pool_for(deployment: "Deployment", case: "Case") -> WorkerPool:
+        def pool_for(deployment: Deployment, case: Case) -> WorkerPool:
             deployment = replace(
                 deployment, backends={case.backend: deployment.backends[case.backend]}
             )
@@ -90,8 +90,8 @@ def _bench_pools() -> Iterator[Callable[["Deployment", "Case"], "WorkerPool"]]:
 
 @pytest.fixture
 def benchmark_training(
-    benchmark: Any, _bench_pools: Callable[["Deployment", "Case"], "WorkerPool"]
-) -> Callable[..., "Row"]:
+    benchmark: Any, _bench_pools: Callable[[Deployment, Case], WorkerPool]
+) -> Callable[..., Row]:
     """Call it with one of `cases()`, or with options that name one case. A round is a seed."""
     import msgspec
 
@@ -103,7 +103,7 @@ def benchmark_training(
     from bench.running.plan import make_plan
     from bench.running.runner import Context, new_header
 
-    def measure(chosen: StudyCase | None = None, /, **options: Any) -> "Row":
+    def measure(chosen: StudyCase | None = None, /, **options: Any) -> Row:
         if chosen is None:
             if len(found := cases(**options)) != 1:
                 names = ", ".join(parameter.id for parameter in found)

@@ -1,25 +1,22 @@
 """Resolve every built-in environment, and the product itself, for each platform and Python.
 
-Only wheels count, so whatever resolves needs no compiler. Nothing is installed. Exits with 1 if
-something that should exist does not resolve.
+Nothing is installed. Exits with 1 if something that should exist does not resolve, or needs a
+compiler.
 """
 
 import argparse
 import os
 import sys
-import tempfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 from tabulate import tabulate
 
 from bench.core.errors import BenchError, Unavailable
 from bench.core.shipped import PYPROJECT
-from bench.running.environments import pythons_for
-from bench.running.uv import NoWheelForPython, uv, write_requirements
+from bench.running.resolution import pythons_for, resolutions, resolve
 from bench.study.backend import Backend, built_in_backends, parse_backend
 from bench.study.builds import Target, choose
 from bench.study.devices import Gpu
@@ -36,28 +33,7 @@ TARGETS = [
 ]
 
 
-@cache
-def download_gb(lines: tuple[str, ...], platform: str, python: str) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        lock, listed = Path(folder, "pylock.toml"), Path(folder, "requirements.txt")
-        where = ["--python-platform", PLATFORMS[platform], "--python-version", python]
-        options = ["--only-binary=:all:", "--no-binary=liac-arff"]  # which is pure Python
-        uv(
-            "pip",
-            "compile",
-            "-q",
-            *where,
-            *options,
-            "-o",
-            lock,
-            *write_requirements(listed, lines),
-            listed,
-        )
-        packages = tomllib.loads(lock.read_text())["packages"]
-    return sum(package.get("wheels", [{}])[0].get("size", 0) for package in packages) / 1e9
-
-
-def outcome(backend: Backend, target: Target, minor: int, torch_indexes: bool) -> str:
+def outcome(backend: Backend, target: Target, own: str, torch_indexes: bool) -> str:
     try:
         choice = choose(backend.requirements_on("gpu" if target.gpu else "cpu"), target)
     except Unavailable:
@@ -65,40 +41,35 @@ def outcome(backend: Backend, target: Target, minor: int, torch_indexes: bool) -
     ways = [way for way in choice.ways if torch_indexes or "--torch-backend" not in " ".join(way)]
     if choice.ways[-1] not in ways:
         return "not checked"
-    failure = None
-    for python in pythons_for(backend, minor):
-        for way in ways:
-            try:
-                gb = download_gb(way, target.platform, python)
-                return f"{gb:.2f} GB" + f" on {python}" * (python != f"3.{minor}")
-            except BenchError as error:
-                failure = error
-        if not isinstance(failure, NoWheelForPython):
-            break
-    print(f"{backend.label} on {target.platform}, 3.{minor}: {failure}", file=sys.stderr)
-    return "FAILED"
+    where = "--python-platform", PLATFORMS[target.platform]
+    try:
+        found = next(resolutions(replace(choice, ways=ways), pythons_for(backend, own), *where))
+    except BenchError as error:
+        print(f"{backend.label} on {target.platform}, {own}: {error}", file=sys.stderr)
+        return "FAILED"
+    other = f" on {found.python}" if found.python != own else ""
+    return "FAILED" if found.unbuilt else f"{found.gb:.2f} GB{other}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     oldest = ["keras==3.0.0", "torch==2.4.0"]
     parser.add_argument("--backend", nargs="+", default=[*built_in_backends(), *oldest])
-    parser.add_argument(
-        "--minor", nargs="+", type=int, default=[11, 12, 13, 14], help="of Python 3"
-    )
+    parser.add_argument("--python", nargs="+", default=["3.14", "3.15"], help="the harness's")
     parser.add_argument("--no-torch-indexes", action="store_true", help="ask only the usual index")
     args = parser.parse_args()
     os.environ.setdefault("MACOSX_DEPLOYMENT_TARGET", "14.0")
     needs = tuple(tomllib.loads(PYPROJECT.read_text())["project"]["dependencies"])
 
     def product_row(platform: str) -> list[str]:
-        """No older Python can stand in here, so an error ends the script."""
-        sizes = (download_gb(needs, platform, f"3.{minor}") for minor in args.minor)
-        return ["tabular-bench", platform, *(f"{gb:.2f} GB" for gb in sizes)]
+        found = [resolve(needs, p, "--python-platform", PLATFORMS[platform]) for p in args.python]
+        # liac-arff has no wheel, but is pure Python.
+        sizes = ("FAILED" if each.unbuilt > 1 else f"{each.gb:.2f} GB" for each in found)
+        return ["tabular-bench", platform, *sizes]
 
     def backend_row(backend: Backend, target: Target) -> list[str]:
         where = f"{target.gpu.name}, driver {target.gpu.driver}" if target.gpu else target.platform
-        found = (outcome(backend, target, m, not args.no_torch_indexes) for m in args.minor)
+        found = (outcome(backend, target, p, not args.no_torch_indexes) for p in args.python)
         return [backend.label, where, *found]
 
     with ThreadPoolExecutor(4) as threads:  # most of the time goes in waiting for the index
@@ -109,7 +80,7 @@ def main() -> int:
             if backend.requirements and (not target.gpu or "gpu" in backend.abilities.devices)
         ]
         rows = [future.result() for future in futures]
-    print(tabulate(rows, ["", "", *(f"3.{minor}" for minor in args.minor)], "github"))
+    print(tabulate(rows, ["", "", *args.python], "github"))
     return int(any("FAILED" in row for row in rows))
 
 

@@ -3,7 +3,6 @@
 import importlib.metadata
 import os
 
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # other workers share the GPU
 os.environ["JAX_PLATFORMS"] = "cuda" if os.environ.get("BENCH_DEVICE") == "gpu" else "cpu"
 
 import jax

@@ -44,8 +44,20 @@ def _transposed_gradients(saved: Any, gradient: Any) -> Any:
     return gradient @ kernel.T, jax.lax.optimization_barrier(x.T) @ gradient
 
 
-_transposing = jax.custom_vjp(_product)
-_transposing.defvjp(lambda *inputs: (_product(*inputs), inputs), _transposed_gradients)
+def _bf16_gradients(saved: Any, gradient: Any) -> Any:
+    """The gradient of a float32 sum is float32, and would raise both products to that."""
+    (x, kernel), gradient = saved, gradient.astype(jnp.bfloat16)
+    return _product(gradient, kernel.T).astype(x.dtype), _product(x.T, gradient).astype(x.dtype)
+
+
+def _product_with(gradients: Any) -> Any:
+    product = jax.custom_vjp(_product)
+    product.defvjp(lambda *inputs: (_product(*inputs), inputs), gradients)
+    return product
+
+
+_transposing = _product_with(_transposed_gradients)
+_plain = _product_with(_bf16_gradients) if PRECISION == "bf16" else _product
 
 
 class JaxRegressor(JaxDevice):
@@ -80,7 +92,7 @@ class JaxRegressor(JaxDevice):
 
     def _dense(self, x: Any, kernel: Any, bias: Any) -> Any:
         pays = len(x) * kernel.size >= _WORTH_TRANSPOSING and x.size <= _FITS_THE_CACHE
-        multiply = _transposing if self._transposes and pays else _product
+        multiply = _transposing if self._transposes and pays else _plain
         return (multiply(x, kernel) + bias).astype(x.dtype)
 
     def _forward(self, weights: Any, x: Any, key: Any) -> Any:

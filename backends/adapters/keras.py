@@ -13,7 +13,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
-os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # other workers share the GPU
 
 import keras
 import numpy as np

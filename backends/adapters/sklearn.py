@@ -8,6 +8,7 @@
 # ///
 """scikit-learn, and any estimator that follows its conventions."""
 
+import copy
 import inspect
 import random
 from collections.abc import Sequence
@@ -18,9 +19,11 @@ import numpy as np
 from sklearn.base import clone
 
 from backends import code
+from backends.fresh import restore_models
 from backends.inference import Calls
 from backends.libraries import HeldOut, fitter
 from backends.models import Estimator
+from backends.pending import wait_for_frameworks
 from backends.protocol import Array, OnEpoch, Orders, Task
 
 _SEEDS = {"random_state", "random_seed", "seed"}
@@ -39,22 +42,37 @@ def _unseeded(estimator: Any) -> list[str]:
     ]
 
 
+def _made_by(source: Any, params: dict[str, Any]) -> Any:
+    """A copy, since the estimator or a part of it may be one object that every call returns."""
+    estimator = code.call(source, **params)
+    try:
+        return copy.deepcopy(estimator)
+    except Exception as error:  # whatever its own copying raises
+        if code.call(source, **params) is not estimator:
+            return estimator
+        message = (
+            "it returns one estimator, which cannot be copied for each trial. Create it inside"
+        )
+        raise code.CodeError(message, at=source) from error
+
+
 class SklearnRegressor:
     def __init__(self, task: Task[Estimator]) -> None:
         self._task = task
-        self._source, self._params = code.load(task.model.code), task.model.params
+        self._source = code.load(task.model.code)
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
         random.seed(seed)
         np.random.seed(seed)  # a shuffling splitter with no seed of its own draws from this
-        source = self._source
+        restore_models(self._task.model.code)
+        source, params = self._source, copy.deepcopy(self._task.model.params)
         is_instance = hasattr(source, "fit") and not isinstance(source, type)
-        estimator = clone(source, safe=False) if is_instance else code.call(source, **self._params)
+        estimator = clone(source, safe=False) if is_instance else _made_by(source, params)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
             message = f"it gives a {type(estimator).__name__}, which has no `fit` and `predict`"
             raise code.CodeError(message, at=source)
-        if is_instance and self._params:
-            estimator.set_params(**self._params)
+        if is_instance and params:
+            estimator.set_params(**params)
         if hasattr(estimator, "get_params") and (unseeded := _unseeded(estimator)):
             estimator.set_params(**dict.fromkeys(unseeded, seed))
         self._estimator, self._fitter = estimator, fitter(estimator, self._task)
@@ -73,7 +91,7 @@ class SklearnRegressor:
         return {"predict": partial(self.predict, x)} | self._fitter.native_call(x)
 
     def synchronize(self) -> None:
-        pass
+        wait_for_frameworks(self._task.device == "gpu")
 
     def device(self) -> str:
         """A training that was cut short leaves no estimator to ask."""

@@ -11,7 +11,6 @@ from torch.nn import functional
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from backends.dense.torch_replay import recorded, replaying
 from backends.dropout import TABLE_ROWS, mask_shapes, mask_table, n_picks
 from backends.flat import unflatten, weight_shapes
 from backends.loops.torch_tuned import Loss
@@ -59,12 +58,7 @@ class TorchDenseLoop:
         self._activation = getattr(torch, f"{task.model.activation}_")
         self._graphs: dict[int, tuple[Any, Tensor, Tensor]] = {}
         self._step: Callable[[Tensor, Tensor, list[Tensor]], None] = self._eager_step
-        # In larger steps Python's share is small, and oneDNN's tensors cannot be recorded.
-        small = task.model.batch_size * size < _WORTH_ONEDNN
-        self._replays = small and not (self._gpu or self._compiled)
-        if self._replays:
-            self._step = self._recorded_step(task)
-        elif self._compiled:
+        if self._compiled:
             torch.compiler.reset()
             options = {"cpp_wrapper": not self._gpu}  # quicker to call, and to build
             self._step = torch.compile(
@@ -129,23 +123,6 @@ class TorchDenseLoop:
         self._differentiate(x, y, masks)
         self._update(self._pieces[1])
 
-    def _recorded_step(self, task: Task[Network]) -> Callable[[Tensor, Tensor, list[Tensor]], None]:
-        state = (self._gradient, self._total, *self._weights)
-
-        def record(n_rows: int) -> Callable[..., object]:
-            x, y = torch.zeros(n_rows, task.n_features), torch.zeros(n_rows, 1)
-            masks = self._masks(n_rows)
-            return recorded(lambda: self._differentiate(x, y, masks), (x, y, *masks, *state))
-
-        size = min(task.model.batch_size, task.n_rows)
-        steps = {n_rows: record(n_rows) for n_rows in {size, task.n_rows % size or size}}
-
-        def step(x: Tensor, y: Tensor, masks: list[Tensor]) -> None:
-            steps[x.shape[0]](x, y, *masks, *state)
-            self._update(self._pieces[1])
-
-        return step
-
     def _traced_step(self, x: Tensor, y: Tensor, masks: list[Tensor]) -> None:
         """The same step through `torch.func`, which compiles into one graph with its update."""
         weights = unflatten(self._flat, self._shapes)
@@ -155,9 +132,8 @@ class TorchDenseLoop:
 
     def _steps(self, x: Tensor, y: Tensor) -> None:
         size = self._network.batch_size
-        with replaying() if self._replays else contextlib.nullcontext():
-            for inputs, targets in zip(x.split(size), y.split(size), strict=True):
-                self._step(inputs, targets, self._masks(inputs.shape[0]))
+        for inputs, targets in zip(x.split(size), y.split(size), strict=True):
+            self._step(inputs, targets, self._masks(inputs.shape[0]))
 
     def _launch_graph(self, x: Tensor, y: Tensor, rows: Tensor) -> None:
         """Train on these rows in one CUDA graph. The first chunk of each length records it."""

@@ -96,7 +96,7 @@ class ResidentLoop:
         loss = self._backward(x, y)
         if self._fuse:  # only the first gradients show whether the fused update can take them
             self._fuse = False
-            if not any(w.grad is not None and w.grad.is_sparse for w in self._weights):
+            if all(_can_fuse(weight) for weight in self._weights):
                 for group in self._optimizer.param_groups:
                     group.update({"fused": True, "foreach": False} if "fused" in group else {})
         self._optimizer.step()
@@ -139,6 +139,12 @@ class ResidentLoop:
 
         options = {"cpp_wrapper": not x.is_cuda}  # quicker to call, and to build
         return torch.compile(step, fullgraph=True, dynamic=False, options=options)
+
+
+def _can_fuse(weight: Tensor) -> bool:
+    """A fused update walks memory in order, whatever a tensor's layout."""
+    tensors = (weight,) if weight.grad is None else (weight, weight.grad)
+    return all(not t.is_sparse and t.is_contiguous() and t.is_floating_point() for t in tensors)
 
 
 @contextlib.contextmanager

@@ -7,11 +7,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import msgspec
 
 from bench.core.case import AXES, SELECTORS, SWEPT, Case
+from bench.core.privacy import is_sealed, sealed
 from bench.core.trial import Trial
 from bench.store.run import StoredRun
 from bench.study.study import model_table
 
-_Key = Callable[[Case], Hashable]
+type _Key = Callable[[Case], Hashable]
 
 
 def family(backend: str) -> str:
@@ -68,11 +69,11 @@ def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[s
             value = " ".join(value) or None
         return "none" if value is None else str(value)
 
-    return [
-        f"{name} {shown(old.get(name))} → {shown(new.get(name))}"
-        for name in {**old, **new}
-        if old.get(name) != new.get(name)
-    ]
+    def told(name: str) -> str:
+        before, after = shown(old.get(name)), shown(new.get(name))
+        return name if is_sealed(before) or is_sealed(after) else f"{name} {before} → {after}"
+
+    return [told(name) for name in {**old, **new} if old.get(name) != new.get(name)]
 
 
 def _settings(case: Case) -> dict[str, object]:
@@ -81,8 +82,9 @@ def _settings(case: Case) -> dict[str, object]:
         **{
             key: value
             for key, value in model_table(case.definition).items()
-            if key != "requirements"
+            if key not in ("requirements", "python", "params")
         },
+        **{f"params.{key}": value for key, value in sealed(case.definition.params).items()},
         "feature scaling": case.scaling.features,
         "target scaling": case.scaling.target,
         "data": case.checksum[:8],

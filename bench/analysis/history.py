@@ -44,7 +44,7 @@ class Timeline:
     changes: tuple[ChangePoint, ...]
 
 
-_Entry = tuple[StoredRun, list[Trial]]
+type _Entry = tuple[StoredRun, list[Trial]]
 
 
 def _timeline(entries: Sequence[_Entry], metric: Metric) -> Timeline | None:

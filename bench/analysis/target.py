@@ -11,7 +11,7 @@ from bench.store.run import StoredRun
 
 TARGET_MARGIN = 0.05  # above the lowest validation error of any model on the same split
 
-Targets = Mapping[tuple[int, int], float]  # by case and seed
+type Targets = Mapping[tuple[int, int], float]  # by case and seed
 
 
 def progress(trial: Trial) -> list[tuple[float, float]]:

@@ -31,8 +31,13 @@ DATA_FLAGS = (
 
 def add_data(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("data").add_argument
-    add("--data", metavar="FILE", help="your own table: text, Excel, Parquet or ARFF")
-    add("--target", metavar="COLUMN", help="the column to predict")
+    add(
+        "--data",
+        action="append",
+        metavar="FILE",
+        help="your own table: text, Excel, Parquet or ARFF",
+    )
+    add("--target", action="append", metavar="COLUMN", help="to predict; repeat it for several")
     # A name may hold a comma, so these lists are split where the columns are known.
     add("--drop", action="append", metavar="COLUMNS", help="columns to leave out")
     add("--categorical", action="append", metavar="COLUMNS", help="columns to one-hot")
@@ -57,7 +62,8 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     add("--separator", metavar="CHARACTER", help="or comma, semicolon, tab or space")
     add("--skip-rows", type=int, metavar="N", help="lines to ignore at the top")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row is names")
+    add("--header", action="store_const", const=True, help="the first row is names")
+    add("--no-header", action="store_const", const=False, dest="header", help="it is data")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--day-first", action="store_const", const=True, help="01/02 is in February")
     add("--month-first", action="store_const", const=False, dest="day_first", help="in January")

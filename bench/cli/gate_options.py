@@ -35,7 +35,7 @@ def add_kept_trials(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def gate(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator["Gate"]:
+def gate(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator[Gate]:
     from bench.gate.ab import StudyRequest
     from bench.gate.gate import Gate
 

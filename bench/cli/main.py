@@ -5,8 +5,11 @@ import atexit
 import gc
 import importlib
 import io
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NoReturn
 
 from bench.core.errors import BenchError, suggest
@@ -30,8 +33,24 @@ COMMANDS = {
 }
 
 
+class _Once(argparse.Action):
+    """For a flag with one value. Left to itself, argparse keeps the last and drops the others."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        value, told = (self.const, flag) if self.nargs == 0 else (value, f"{flag} {value}")
+        first, first_told = vars(args).setdefault("_given", {}).setdefault(self.dest, (value, told))
+        if flag and first != value:
+            raise BenchError(f"{first_told} and {told} cannot both hold. Keep one.")
+        setattr(args, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     """Raises instead of exiting, and names the nearest valid choice."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+        self.register("action", "store_const", partial(_Once, nargs=0))
 
     def error(self, message: str) -> NoReturn:
         raise BenchError(f"{message}. See `{self.prog} --help`.")
@@ -70,15 +89,35 @@ def _execute(argv: Sequence[str]) -> int:
     return status
 
 
+@contextmanager
+def _ending_tidily(received: list[int]) -> Iterator[None]:
+    """SIGTERM and SIGHUP end a command as Ctrl-C does, unless they are ignored, as under nohup."""
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    usual = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in usual:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in usual:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 fine, 1 a finding, 2 a bad request, 130 interrupted."""
+    """Exit status: 0 fine, 1 a finding, 2 a bad request, 128 and its number after a signal."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     atexit.register(gc.freeze)  # or Python would search all of pandas for garbage as it exits
     argv = sys.argv[1:] if argv is None else argv
+    signals: list[int] = [signal.SIGINT]
     try:
         refuse_windows()
-        return _execute(argv)
+        with _ending_tidily(signals):
+            return _execute(argv)
     except BenchError as error:
         from bench.output.console import tell
 
@@ -86,6 +125,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # `git bisect run` takes 2 for a bad commit, and stops at 255.
         return 255 if "--git-bisect" in argv else 2
     except KeyboardInterrupt:
-        return 130
+        return 128 + signals[-1]
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 141

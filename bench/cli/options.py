@@ -50,6 +50,7 @@ def add_own_models(parser: argparse.ArgumentParser) -> None:
     add("--torch", **listed(), metavar="CODE", help="build(n_features), giving a torch.nn.Module")
     add("--input", choices=("arrays", "frame"), help="frame gives it the columns as read")
     add("--requirements", action="append", metavar="REQUIREMENT", help="or '-r FILE'; repeatable")
+    add("--python", metavar="PATH", help="the interpreter or virtual environment to train it in")
 
 
 def add_study(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +70,7 @@ def add_study(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def context(args: argparse.Namespace) -> Iterator["Context"]:
+def context(args: argparse.Namespace) -> Iterator[Context]:
     from bench.output.progress import display
     from bench.running.runner import Context
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from backends.models import Model
 from bench.core.scaling import Scaling
 
-Value = str | int
+type Value = str | int
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Case(Struct, frozen=True, kw_only=True):
     def worker(self) -> Hashable:
         """Equal for the cases that share a process."""
         placement = (getattr(self, name) for name in WORKER_AXES)
-        return *placement, self.definition.requirements, self.own_code
+        return *placement, self.definition.requirements, self.definition.python, self.own_code
 
     def picked_by(self, selector: str) -> set[str]:
         """The words that pick this case: "jax" picks "jax==0.5.0", and "gpu" any GPU."""

@@ -1,17 +1,13 @@
 """What tells cases apart, in words."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
 
 from bench.core.case import AXES, Case, Value
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 NAMING = ("dataset", "model", "backend", "loop")  # in every label, whether or not they vary
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

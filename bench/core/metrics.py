@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from bench.core.trial import Trial
 
-Reader = Callable[[Trial], float | None]
+type Reader = Callable[[Trial], float | None]
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _adjusted_r2(trial: Trial) -> float | None:
     return None if r2 is None or freedom < 1 else 1 - (1 - r2) * (trial.n_test - 1) / freedom
 
 
-_Margins = dict[str, Any]
+type _Margins = dict[str, Any]
 _TRAINING: _Margins = {"fine": Margin(0.03, 2e-4), "coarse": Margin(0.10, 1e-3), "drift": 0.018}
 _CALL: _Margins = {"fine": Margin(0.15, 1e-5), "coarse": Margin(0.30, 3e-5), "drift": 0.05}
 _MEMORY: _Margins = {"fine": Margin(0.05, 10.0), "coarse": Margin(0.10, 20.0), "drift": 0.015}

@@ -1,9 +1,14 @@
 """Keeping secrets out of what is printed, and addresses and folders too out of what is stored."""
 
+import hashlib
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from backends.redaction import texts_in
 
 OMITTED = "…"  # stands where something was left out
 
@@ -12,9 +17,7 @@ _QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]+")  # a signed address holds its 
 _URL = re.compile(r"\b([a-z][a-z0-9+]*)://[^\s`'\")]+")
 _FOLDERS = re.compile(rf"(?<![\w./:{OMITTED}])(?:~|\.\.)?/(?:[^\s/'\"`]+/)+|(?<![\w./])(?:~|\.\.)/")
 _WHOLE_PATH = re.compile(r"^(--[\w-]+=)?(?:~|\.\.)?/[^:]*/(?=[^/]*$)")  # which may hold spaces
-_SECRET = r"(?i)(password|secret|token|(api|private|access)[_-]?key)"
-_SECRET_KEY = re.compile(f"{_SECRET}$")
-_SECRET_SETTING = re.compile(rf"""{_SECRET}["']?\s*[:=]""")
+_CODE_KEYS = {"code", "estimator", "train"}  # beside which `params` are a model's
 
 
 def without_secrets(text: str) -> str:
@@ -23,9 +26,25 @@ def without_secrets(text: str) -> str:
     return _QUERY.sub(rf"\1?{OMITTED}", _PASSWORD.sub(f"{OMITTED}@", text))
 
 
-def may_hold_secret(settings: str) -> bool:
-    """For the text of a settings file."""
-    return bool(_PASSWORD.search(settings) or _SECRET_SETTING.search(settings))
+@cache
+def _fingerprint(text: str) -> str:
+    """Short and slow, so that it tells a change and is of little use for guessing the text."""
+    return hashlib.scrypt(text.encode(), salt=b"params", n=2**13, r=8, p=1, dklen=2).hex()
+
+
+def is_sealed(value: object) -> bool:
+    return bool(re.fullmatch(f"{OMITTED}[0-9a-f]{{4}}", str(value)))
+
+
+def sealed(params: Mapping[str, Any]) -> dict[str, Any]:
+    """With a fingerprint in place of each value that holds text. No list of names would do."""
+
+    def seal(value: Any) -> Any:
+        if not list(texts_in(value)) or is_sealed(value):
+            return value
+        return OMITTED + _fingerprint(json.dumps(value, sort_keys=True, default=repr))
+
+    return {name: seal(value) for name, value in params.items()}
 
 
 def without_places(text: str) -> str:
@@ -45,12 +64,9 @@ def without_places(text: str) -> str:
 def scrubbed(value: Any, clean: Callable[[str], str] = without_places) -> Any:
     """Plain data with every string in it cleaned."""
     if isinstance(value, dict):
-        return {
-            key: OMITTED
-            if isinstance(item, str) and _SECRET_KEY.search(str(key))
-            else scrubbed(item, clean)
-            for key, item in value.items()
-        }
+        if isinstance(value.get("params"), dict) and value.keys() & _CODE_KEYS:
+            value = value | {"params": sealed(value["params"])}
+        return {key: scrubbed(item, clean) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [scrubbed(item, clean) for item in value]
     if isinstance(value, str):  # a file's name need not be UTF-8, and JSON has to be

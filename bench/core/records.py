@@ -33,6 +33,7 @@ class Header(Struct, frozen=True, kw_only=True, tag="header"):
     commit: str | None = None  # of the working folder's git repository
     command: str  # reproduces the run
     study: dict[str, Any]  # in the shape of a study file
+    study_file: str | None = None
     limits: tuple[Limit, ...] = ()
     machine: Machine
     jobs: int = 1  # trials that ran side by side on one machine
@@ -48,6 +49,7 @@ class Versions(Struct, frozen=True, kw_only=True, tag="versions", omit_defaults=
     device: str
     machine: Machine
     requirements: tuple[str, ...] = ()  # of the model that it was started for
+    python: str | None = None  # likewise
     code: str | None = None  # likewise
     version: str  # the framework's
     packages: dict[str, str]  # always "python" and "numpy"; "adapter" is its source's checksum
@@ -57,13 +59,14 @@ class Versions(Struct, frozen=True, kw_only=True, tag="versions", omit_defaults=
 
     @property
     def place(self) -> tuple[object, ...]:
-        return self.backend, self.device, self.requirements, self.code
+        return self.backend, self.device, self.requirements, self.python, self.code
 
     def serves(self, case: Case) -> bool:
         return self.place == (
             case.backend,
             case.device,
             case.definition.requirements,
+            case.definition.python,
             case.own_code,
         )
 

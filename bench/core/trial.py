@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Status = Literal["ok", "diverged", "failed", "timeout", "unavailable"]
+type Status = Literal["ok", "diverged", "failed", "timeout", "unavailable"]
 
 
 class Trial(Struct, frozen=True, kw_only=True, tag="trial", omit_defaults=True):

@@ -16,7 +16,7 @@ from bench.analysis.changes import match
 from bench.core.case import Case
 from bench.core.errors import BenchError
 from bench.core.git import git
-from bench.core.privacy import OMITTED, may_hold_secret
+from bench.core.privacy import OMITTED
 from bench.core.records import FORMAT, Baseline
 from bench.core.tree import OUTSIDE, Tree, project_root
 from bench.gate import revisions
@@ -101,7 +101,7 @@ def _settings_in(folder: Path) -> Iterator[Path]:
     for file in folder.iterdir():
         small = file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS
         wanted = small and file.suffix in _SETTINGS and not file.name.startswith(".")
-        if wanted and not may_hold_secret(file.read_text(errors="replace")):
+        if wanted:
             yield file
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from bench.gate.judgement import STATUS, CaseKey, Judgement, MetricVerdict, Untestable, key_of
 
 # Measures a release against the good one, on the named cases or on all.
-Measure = Callable[[str, Collection[CaseKey] | None], Judgement]
+type Measure = Callable[[str, Collection[CaseKey] | None], Judgement]
 
 
 @dataclass(frozen=True, kw_only=True)

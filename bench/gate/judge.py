@@ -45,7 +45,7 @@ class Standard:
 
 
 # The interval on a cost that depends on the machine, and why it may not be judged, if so.
-CostEstimator = Callable[[Metric, float], tuple[Interval, str | None]]
+type CostEstimator = Callable[[Metric, float], tuple[Interval, str | None]]
 
 
 def _row(side: Side, metric: str, found: Verdict, reason: str | None = None) -> MetricVerdict:

@@ -8,7 +8,7 @@ from bench.core.metrics import METRICS
 from bench.stats.intervals import Interval
 from bench.stats.verdict import Verdict
 
-CaseKey = tuple[object, ...]
+type CaseKey = tuple[object, ...]
 
 STATUS = "status"  # the metric of a verdict on a case that failed, recovered or vanished
 
@@ -68,7 +68,7 @@ class Judgement:
     strict: bool = False  # what was not decided is a finding too
     accepted: bool = False  # differences from the base were declared deliberate
 
-    def noting(self, *notes: str) -> "Judgement":
+    def noting(self, *notes: str) -> Judgement:
         return replace(self, notes=(*self.notes, *notes))
 
     def counts_against(self, row: MetricVerdict) -> bool:

@@ -12,7 +12,7 @@ from backends.messages import Pause
 from bench.core.case import Case
 from bench.running.executor import Executor, Job, Measurement, measure
 
-Options = Mapping[str, Any]  # further fields of `Train`
+type Options = Mapping[str, Any]  # further fields of `Train`
 
 
 def can_share_core(*cases: Case) -> bool:

@@ -41,7 +41,7 @@ class Feature:
             steps.append("median where missing")
         return ", ".join([*steps, "standardised"])
 
-    def take(self, rows: Rows) -> "Feature":
+    def take(self, rows: Rows) -> Feature:
         return replace(self, column=self.column.take(rows))
 
     def inputs(self, order: Rows, n_train: int) -> Iterator[Floats]:

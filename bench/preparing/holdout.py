@@ -24,9 +24,13 @@ class Holdout:
     sizes: Sizes  # whole groups may not add up to exactly these
     test_rows: Rows | None  # None where each seed draws its own
     groups: Rows | None  # each row's, where some rows must stay together
+    by_time: Rows | None = None  # all rows from the earliest on, for a split by time
 
     def rows(self, seed: int) -> tuple[Rows, Rows, Rows]:
         """The training, validation and test rows."""
+        if (order := self.by_time) is not None:
+            n_train, n_fitted = self.sizes.train, len(order) - self.sizes.test
+            return order[:n_train], order[n_train:n_fitted], order[n_fitted:]
         # Unlike `default_rng`, RandomState gives the same numbers in every release of NumPy.
         random, sizes = np.random.RandomState(seed), self.sizes
         everything = np.arange(sizes.train + sizes.validation + sizes.test)
@@ -58,12 +62,32 @@ def holdout_of(roles: Roles, dataset: Dataset, label: str) -> Holdout:
             raise BenchError(f"{label} has one group to train on. Pass --validation-size 0.")
     test = math.ceil(dataset.test_size * n_rows) if test_rows is None else len(test_rows)
     validation = math.ceil(dataset.validation_size * (n_rows - test))
+    by_time = None
+    if dataset.split == "time" and roles.time:
+        by_time = np.argsort(roles.time.values, kind="stable")
+        if validation:
+            validation = _n_latest(roles.time, by_time[:-test], groups, validation, label)
     if (train := n_rows - test - validation) < 2:
         raise BenchError(
             f"{label} has too few rows: of {n_rows:,}, the split leaves {train} to train on. "
             "Lower --test-size or --validation-size."
         )
-    return Holdout(Sizes(train, validation, test), test_rows, groups)
+    return Holdout(Sizes(train, validation, test), test_rows, groups, by_time)
+
+
+def _n_latest(time: Column, order: Rows, groups: Rows | None, wanted: int, label: str) -> int:
+    """How many of the last rows to validate on, so that no moment and no group is parted."""
+    may_cut = np.diff(time.values[order]) > 0  # after each row
+    if groups is not None:
+        places, last = np.arange(len(order)), np.zeros(len(groups), np.intp)
+        np.maximum.at(last, groups[order], places)
+        may_cut &= (np.maximum.accumulate(last[groups[order]]) == places)[:-1]
+    if not len(sizes := len(order) - 1 - np.flatnonzero(may_cut)):
+        raise BenchError(
+            f'{label} has no value of "{time.name}" that sets validation rows apart from earlier '
+            "training rows. Pass --validation-size 0."
+        )
+    return int(sizes[np.abs(sizes - wanted).argmin()])
 
 
 def _groups(column: Column, dataset: Dataset, label: str) -> Rows | None:

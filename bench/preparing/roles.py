@@ -55,7 +55,7 @@ class Roles:
     def locate(self, row: int) -> str:
         return locate(self.origins, self.sheet_rows[row])
 
-    def take(self, rows: Rows) -> "Roles":
+    def take(self, rows: Rows) -> Roles:
         return replace(
             self,
             target=self.target.take(rows),
@@ -83,7 +83,7 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
     check_target(target.take(known), label)
     _check_log(target, dataset.log_target, "log_target", label)
     time = None if dataset.time_column is None else parser.infer(dataset.time_column).take(rows)
-    group = None if dataset.group is None else parser.category(dataset.group).take(rows)
+    group = None if dataset.group is None else parser.groups(dataset.group).take(rows)
     as_read = []
 
     def role(name: str) -> Feature:

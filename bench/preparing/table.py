@@ -42,7 +42,8 @@ class Table(Roles):
             recipe.append((f.column.kind, f.width, f.levels, f.calendar, offset))
         digest = hashlib.sha256(repr(recipe).encode())
         arrays = [self.target.values, *(feature.column.values for feature in self.features)]
-        for array in arrays + [a for a in (holdout.test_rows, holdout.groups) if a is not None]:
+        orders = holdout.test_rows, holdout.groups, holdout.by_time
+        for array in arrays + [order for order in orders if order is not None]:
             digest.update(canonical(array).data)
         return digest.hexdigest()[:16]
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Kind = Literal["number", "date", "clock", "clock or duration", "category"]
+type Floats = NDArray[np.float64]
+type Rows = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Kind = Literal["number", "date", "clock", "clock or duration", "category"]
 
 DAY_S = 86_400
 
@@ -36,7 +36,7 @@ class Column:
     def take(self, rows: Rows | slice) -> Self:
         return replace(self, values=self.values[rows])
 
-    def as_category(self) -> "Column":
+    def as_category(self) -> Column:
         """With each distinct number as a level."""
         codes = pd.factorize(self.values, sort=True)[0] + 1
         return Column(self.name, "category", codes.astype(np.int32))

@@ -46,7 +46,8 @@ def read_text(head: list[str], rest: IO[str], size: int, dataset: Dataset, label
     blocks = blocks_of("".join(head[above:]), rest, separator, dataset.skip_rows + above + 1, label)
     pointed = () if dataset.decimal == "," else zip_longest(*data, fillvalue="")
     decimals = {place for place, cells in enumerate(pointed) if _are_decimals(cells)}
-    columns, lines, short = _BodyReader(label, separator, width, decimals).read(blocks)
+    nulls = [""] if dataset.group else _NULLS  # a group's name may be one that stands for a gap
+    columns, lines, short = _BodyReader(label, separator, width, decimals, nulls).read(blocks)
     warnings = [
         f"{len(short):,} of the lines of {label} end early, first line {line:,}; "
         "their last cells are read as missing."
@@ -110,6 +111,7 @@ class _BodyReader:
     separator: str
     width: int
     decimals: set[int]  # columns to hold as numbers, which as text would triple the memory
+    nulls: list[str]
 
     def read(self, blocks: Iterator[tuple[int, str]]) -> tuple[list[Cells], Rows, list[int]]:
         """The columns, the line on which each row starts, and the lines that end early."""
@@ -129,9 +131,9 @@ class _BodyReader:
     def _read_block(self, first_line: int, block: str) -> tuple[list[Cells], Rows, list[int]]:
         width = self.width
         try:
-            table, uneven = split_block(block, self.separator, width, _NULLS, self.decimals)
+            table, uneven = split_block(block, self.separator, width, self.nulls, self.decimals)
         except pa.ArrowInvalid:  # a word among the decimals
-            table, uneven = split_block(block, self.separator, width, _NULLS)
+            table, uneven = split_block(block, self.separator, width, self.nulls)
         heights = np.ones(len(table) + len(uneven), dtype=np.intp)
         places = np.delete(np.arange(len(heights)), list(uneven))
         if '"' in block and block.count("\n") > len(heights):  # some cells hold line ends

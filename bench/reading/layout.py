@@ -12,7 +12,7 @@ from bench.study.dataset import Dataset
 
 HEAD_ROWS = 200
 
-TextRow = Sequence[str]
+type TextRow = Sequence[str]
 
 # Roughly a number, a date or a time: typical of data, and rare in a header.
 _VALUE = re.compile(

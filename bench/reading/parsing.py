@@ -86,6 +86,15 @@ class Parser:
                 return Column(name, "number", values[words.of_row]).as_category()
         return words.levels(name, marked)
 
+    def groups(self, name: str) -> Column:
+        """As a category, but only a blank is missing: NA may be North America."""
+        column, cells = self.category(name), self._sheet.columns[name]
+        words = words_of(cells.cast(pa.string()))
+        written = words.levels(name, words.among(frozenset({""})))
+        named = column.absent & ~written.absent
+        codes = np.where(named, column.values.max() + written.values, column.values)
+        return replace(column, values=codes)
+
     def unused(self, name: str) -> Column:
         """Just enough to count its gaps. Never fails, whatever the cells hold."""
         return self._plain(name) or self.category(name)

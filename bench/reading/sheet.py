@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from bench.reading.column import Mask, Rows
 from bench.reading.names import distinct, find, matches, printable
 
-Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
+type Cells = Any  # a pyarrow array of numbers, timestamps or text; pyarrow ships no types
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _from_arrow(cells: Cells) -> Cells:
         return cells.cast(pa.string()).cast(pa.float64())  # the direct cast can be a digit off
     try:
         return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, structs, bytes
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # lists, structs, bytes
         return from_values(cells.to_pylist())
 
 

@@ -51,7 +51,7 @@ def _from_frame(label: str, frame: DataFrame) -> Sheet:
 def _cells(series: Series) -> Cells:
     try:
         cells = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError):  # mixed types
+    except pa.ArrowException, OverflowError, UnicodeError:  # mixed types
         return from_values(series.astype(object).where(series.notna(), None).tolist())
     if isinstance(cells.type, pa.BaseExtensionType):  # periods and intervals
         return pa.array(series.astype(str).where(series.notna(), None), from_pandas=True)

@@ -15,7 +15,7 @@ from bench.reading.names import matches
 from bench.reading.sheet import Origin, Sheet, from_values
 from bench.study.dataset import Dataset
 
-Grid = list[list[Any]]
+type Grid = list[list[Any]]
 
 
 def read_workbook(stream: IO[bytes], dataset: Dataset, label: str) -> Sheet:

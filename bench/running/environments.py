@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,17 +20,21 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from backends.provenance import UNPUBLISHED
+from bench.core.case import Case
 from bench.core.errors import BenchError, Unavailable
+from bench.core.labels import listing
+from bench.running.kept import temporary_folder
 from bench.running.progress import Progress
-from bench.running.uv import NoWheelForPython, torch_tag, uv, write_requirements
+from bench.running.resolution import pythons_for, resolutions
+from bench.running.uv import torch_tag, uv, write_requirements
 from bench.study.backend import Backend
 from bench.study.builds import Choice, Target, choose, framework_of
 from bench.study.devices import Gpu
+from bench.study.interpreters import THIS_PYTHON, find_python, version_of
 from bench.study.requirements import is_option, name_of
 
-Device = Gpu | Literal["cpu"]
+type Device = Gpu | Literal["cpu"]
 
-_OLDEST_MINOR = 10  # of the Python 3 that a worker accepts
 _DOWNLOAD = re.compile(r"Download(ing|ed) (\S+)(?: \(([\d.]+)([KMG])iB\))?")
 
 
@@ -60,6 +64,8 @@ def _importable(module: str) -> bool:
 
 def lacking(backend: Backend) -> list[str]:
     """What this Python would need to run the backend. Only starting it tells whether that works."""
+    if backend.base:
+        return [f"the version {version_of(backend.base)}"]
     if imports := backend.abilities.imports:  # any version of the framework will do
         absent, needed = [name for name in imports if not _importable(name)], backend.added
     else:
@@ -68,8 +74,26 @@ def lacking(backend: Backend) -> list[str]:
     return absent + [text for text in needed if not is_option(text) and not _installed(text)]
 
 
+def serving(backend: Backend, cases: Sequence[Case], objects: Collection[str]) -> Backend:
+    """With all that the models of one worker need beside it."""
+    model = cases[0].definition
+    added = list(model.requirements)
+    if any(case.definition.input != "arrays" for case in cases):
+        added.append("pandas")
+    if model.code in objects:
+        added.append("cloudpickle")
+    backend = replace(backend, added=tuple(added))
+    if not model.python or backend.python:
+        return backend
+    python = find_python(model.python)
+    return replace(backend, base=python) if model.requirements else replace(backend, python=python)
+
+
 def like_here(backend: Backend) -> Backend:
     """A framework that is here keeps its version in an environment built for other reasons."""
+    if backend.base:  # that Python may be too old for it
+        pins = (text.partition(">=")[0] for text in backend.requirements)
+        return replace(backend, requirements=tuple(pins))
     if not (backend.abilities.imports and all(map(_importable, backend.abilities.imports))):
         return backend
     requirements = list(backend.requirements)
@@ -98,6 +122,7 @@ def as_it_was(backend: Backend, packages: Mapping[str, str]) -> Backend:
         added=(*pins.values(), *others),
         requires_python=f"=={packages['python'].rpartition('.')[0]}.*",
         python=None,
+        base=None,
         abilities=replace(backend.abilities, imports=()),
     )
 
@@ -109,18 +134,8 @@ def choice_for(backend: Backend, device: Device) -> Choice:
     return choose(needed, Target(gpu, torch_tag=torch_tag(needed)))
 
 
-def _allowed(backend: Backend) -> SpecifierSet:
-    return SpecifierSet(f">=3.{_OLDEST_MINOR},{backend.requires_python}")
-
-
-def pythons_for(backend: Backend, minor: int = sys.version_info.minor) -> list[str]:
-    """The versions that its environment may have, from this Python's down to the oldest."""
-    versions = (f"3.{each}" for each in range(minor, _OLDEST_MINOR - 1, -1))
-    return [version for version in versions if f"{version}.99" in _allowed(backend)]
-
-
 def _link(backend: Backend, device: Device) -> Path:
-    python = sys.implementation.cache_tag if _suits(backend) else str(_allowed(backend))
+    python = str(backend.base or pythons_for(backend)[:1]), backend.requires_python
     key = repr((sorted(choice_for(backend, device).ways[-1]), python, platform.machine()))
     name = backend.package or "numpy"
     return cache_dir() / "environments" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
@@ -168,49 +183,50 @@ class _Installation:
         self._progress.update(self._task, self._done, detail)
 
 
-def _fill(folder: Path, choice: Choice, on_line: Callable[[str], None]) -> None:
-    """Install the first way that works. The last one's error says why none did."""
-    # In a file, since any user of this machine can read a password on a command line.
-    listed = folder / "requirements.txt"
-    for way in choice.ways:
-        try:
-            # Without bytecode, every start of TensorFlow takes half as long again.
-            options = ["--compile-bytecode", *write_requirements(listed, way)]
-            uv("pip", "install", "--python", folder, *options, "-r", listed, on_line=on_line)
-            return
-        except BenchError as error:
-            if way is choice.ways[-1] or "torch" not in str(error):  # they differ only in that
-                raise
-        finally:
-            listed.unlink(missing_ok=True)
+def _interpreter(backend: Backend, python: str) -> str | Path:
+    if backend.base:
+        return backend.base
+    ours = python == THIS_PYTHON and _suits(backend)
+    return sys.executable if ours else str(SpecifierSet(backend.requires_python) & f"=={python}.*")
 
 
 def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress) -> None:
     task = f"Installing {backend.label}"
     progress.update(task, 0, "once only")
-    allowed, older = _allowed(backend), pythons_for(backend, sys.version_info.minor - 1)
-    pythons = [*[sys.executable] * _suits(backend), *(str(allowed & f"=={v}.*") for v in older)]
-    needs, cause = f"Python {backend.requires_python}", ""
-    for python in (pythons := pythons or [str(allowed)]):
+    pythons, wanted = pythons_for(backend), []
+    for found in resolutions(choice, pythons) if pythons else ():
         try:
-            uv("venv", "--clear", "--python", python, folder)
+            uv("venv", "--clear", "--python", _interpreter(backend, found.python), folder)
         except BenchError:
-            if python == sys.executable:
+            if found.python == THIS_PYTHON or backend.base:
                 raise
+            wanted.append(found.python)
             continue
-        try:
-            _fill(folder, choice, _Installation(task, progress))
-        except NoWheelForPython as error:
-            if python == pythons[-1]:
-                raise
-            needs, cause = "an older Python", f" {error}"
-        else:
-            progress.update(task, 1)
-            return
+        # In a file, since any user of this machine can read a password on a command line.
+        with temporary_folder() as scratch:
+            listed = scratch / "requirements.txt"
+            # Without bytecode, every start of TensorFlow takes half as long again.
+            options = ["--compile-bytecode", *write_requirements(listed, found.lines)]
+            on_line = _Installation(task, progress)
+            uv("pip", "install", "--python", folder, *options, "-r", listed, on_line=on_line)
+        progress.update(task, 1)
+        return
     raise Unavailable(
-        f"it needs {needs}, which uv can neither find nor download. "
-        f"Install that Python and put it on PATH.{cause}"
+        f"it needs Python {listing(wanted or [backend.requires_python], 'or')}, which uv can "
+        "neither find nor download. Install that Python and put it on PATH."
     )
+
+
+def python_for(backend: Backend, device: Device) -> str:
+    """The version of Python that its worker will have. Nothing is installed."""
+    if backend.python:
+        return version_of(backend.python)
+    if not lacking(backend):
+        return THIS_PYTHON
+    backend = like_here(backend)
+    if python := built(backend, device):
+        return version_of(python)
+    return next(resolutions(choice_for(backend, device), pythons_for(backend))).python
 
 
 def build(backend: Backend, device: Device, progress: Progress) -> Path:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from msgspec.structs import replace as with_fields
 
-from backends.messages import Failure, Loaded, Pause, Ready, Train, Trained
+from backends.messages import Failure, Loaded, Pause, Pickled, Ready, Train, Trained
 from bench.core.case import Case
 from bench.core.records import Machine, Predictions, Versions
 from bench.core.tree import Tree
@@ -18,7 +18,7 @@ from bench.running.progress import Progress
 from bench.stats.errors import errors_of
 from bench.study.backend import Backend
 
-OnPause = Callable[[Pause], None]
+type OnPause = Callable[[Pause], None]
 
 _KEPT_PREDICTIONS = 1000
 _REASON_LENGTH = 600
@@ -31,7 +31,7 @@ class Deployment:
     backends: Mapping[str, Backend]
     machine: Machine
     tree: Tree = field(default_factory=Tree)
-    objects: Mapping[str, bytes] = field(default_factory=dict)
+    objects: Mapping[str, Pickled] = field(default_factory=dict)
     pinned: tuple[Versions, ...] = ()  # environments to build again as they were
     timeout_s: float | None = None
     cores: tuple[int, ...] = ()  # empty for any
@@ -66,7 +66,7 @@ class Executor(Protocol):
     def close(self) -> None: ...
 
 
-OpenExecutor = Callable[[Deployment, Progress], Executor]
+type OpenExecutor = Callable[[Deployment, Progress], Executor]
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ def versions_of(executor: Executor, case: Case, loaded: Loaded | None = None) ->
         device=case.device,
         machine=deployment.machine,
         requirements=case.definition.requirements,
+        python=case.definition.python,
         code=case.own_code,
         version=backend.version_in(packages)
         or packages["python" if backend.built_in else "adapter"],

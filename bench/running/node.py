@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from bench.core.tree import Tree
 from bench.running.executor import Job, Measurement
+from bench.running.kept import temporary_folder
 from bench.running.machine import this_machine, usable_cores
 from bench.running.plan import Plan
 from bench.running.pool import WorkerPool
@@ -52,7 +53,7 @@ def _claim_cores(n_cores: int, stack: ExitStack) -> tuple[int, ...]:
 class _NodeWorkers:
     def __init__(self, request: NodeRequest) -> None:
         self.stack = ExitStack()
-        folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
+        folder = self.stack.enter_context(temporary_folder())
         copies = {path: folder / str(i) / path.name for i, path in enumerate(request.files)}
         for path, copy in copies.items():
             copy.parent.mkdir()

@@ -14,6 +14,7 @@ from bench.core.records import Machine, Versions
 from bench.preparing.split import as_features, as_frames, prepare
 from bench.preparing.table import Table, load
 from bench.running.executor import Deployment, Job
+from bench.running.objects import require_loadable
 from bench.study.backend import Backend
 from bench.study.cases import backends_of, cases_of
 from bench.study.catalog import datasets_of
@@ -110,6 +111,7 @@ def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:
     """`others` are further cases that are to be trained on its tables."""
     backends, datasets = backends_of(study), datasets_of(study)
     cases = cases_of(study, backends)
+    require_loadable(study, backends, cases)
     as_read = any(case.definition.input == "frame" for case in (*cases, *others))
     tables = {
         (name, rows): load(

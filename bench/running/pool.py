@@ -1,15 +1,18 @@
 """The executor that trains in worker processes on this machine."""
 
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from backends.messages import Failure, StartUp, Train, Trained
 from backends.models import Model
+from backends.provenance import is_users
 from bench.core.case import WORKER_AXES, Case
 from bench.core.labels import grouped
 from bench.running import environments
 from bench.running.executor import Deployment, OnPause, Started
+from bench.running.objects import cannot_load
 from bench.running.process import Launch
 from bench.running.progress import SILENT, Progress
 from bench.running.supervisor import Supervisor
@@ -34,14 +37,8 @@ class WorkerPool:
         return replace(model, code=self.deployment.tree.locate_code(model.code))  # type: ignore[type-var]
 
     def _backend(self, cases: Sequence[Case]) -> Backend:
-        """The cases' backend, with all that their models need beside it."""
-        case = cases[0]
-        needs = [
-            *case.definition.requirements,
-            *["pandas"] * any(other.definition.input != "arrays" for other in cases),
-            *["cloudpickle"] * (case.own_code in self.deployment.objects),
-        ]
-        backend = replace(self.deployment.backends[case.backend], added=tuple(needs))
+        case, deployment = cases[0], self.deployment
+        backend = environments.serving(deployment.backends[case.backend], cases, deployment.objects)
         pinned = next((v for v in self.deployment.pinned if v.serves(case)), None)
         if not pinned:
             return backend
@@ -53,6 +50,8 @@ class WorkerPool:
         tree = self.deployment.tree
         if not backend.built_in and tree.moved:  # or it would find the working tree's packages
             return str(backend.path.parent), *tree.search_path()
+        if case.own_code in self.deployment.objects:  # it may name any module that ours can import
+            return *tree.search_path(), *(entry for entry in sys.path if is_users(f"{entry}/"))
         return tree.search_path() if case.own_code else ()
 
     def _launch(self, cases: Sequence[Case]) -> Launch:
@@ -73,7 +72,6 @@ class WorkerPool:
                 loop=case.loop,
                 device=device,
                 threads=case.threads,
-                scratch="",
                 packages=tuple(name_of(text) for text in declared if not is_option(text)),
                 search_path=self._search_path(case, backend),
                 objects={k: v for k, v in deployment.objects.items() if k == case.own_code},
@@ -96,7 +94,10 @@ class WorkerPool:
         self.start([case])
         for supervisor in self._supervisors.values():
             supervisor.join()
-        return self._supervisors[case.worker].started
+        started = self._supervisors[case.worker].started
+        if isinstance(started.reply, Failure) and started.reply.bad_request:
+            raise cannot_load(case, started.reply.reason)
+        return started
 
     def train(self, case: Case, request: Train, on_pause: OnPause) -> Trained | Failure:
         self.started(case)

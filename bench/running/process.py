@@ -3,21 +3,23 @@
 import contextlib
 import fcntl
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from backends.messages import Failure, Pause, Ready, StartUp, Train, Trained
+from backends.models import Model
+from backends.redaction import without_params
 from backends.wire import receive, send
 from bench.core.shipped import BACKENDS
 from bench.running.executor import OnPause
+from bench.running.kept import Kept
 from bench.study.backend import Backend
 
 # Loads `backends` by its location, because a search path would bring our packages along.
@@ -41,6 +43,8 @@ THREAD_VARIABLES = (
     "TF_NUM_INTRAOP_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# Unasked, JAX and TensorFlow each take nearly all of a GPU's memory, which other workers need.
+_SHARING_A_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
 _GRACE_S = 2.0
 _PIPE_BYTES = 2**19  # with the usual 64 KiB, a large table's time goes to switching processes
 
@@ -57,13 +61,14 @@ class Launch:
     cores: tuple[int, ...] = ()  # empty for any
 
 
-def _environment(python: Path, launch: Launch, scratch: str) -> dict[str, str]:
-    environment = dict(os.environ)
+def _environment(python: Path, launch: Launch) -> dict[str, str]:
+    environment = _SHARING_A_GPU | dict(os.environ)
     environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's nanny sets it, and it slows training
-    # At 0, NVIDIA's libraries use no TF32, whatever a framework asks of them.
-    environment["NVIDIA_TF32_OVERRIDE"] = "0"
+    # At 0, NVIDIA's libraries use no TF32. A model that trains itself chooses its own precision.
     if launch.axes["precision"] == "tf32":
-        del environment["NVIDIA_TF32_OVERRIDE"]
+        environment.pop("NVIDIA_TF32_OVERRIDE", None)
+    elif any(model.has_loops for model in launch.start_up.models):
+        environment["NVIDIA_TF32_OVERRIDE"] = "0"
     if launch.gpu and python not in (launch.backend.python, Path(sys.executable)):
         # MXNet does not look for CUDA's wheels, and the others would prefer the system's CUDA.
         folders = sorted(python.parents[1].glob("lib/*/site-packages/nvidia/*/lib"))
@@ -72,7 +77,7 @@ def _environment(python: Path, launch: Launch, scratch: str) -> dict[str, str]:
     return (
         environment
         | dict.fromkeys(THREAD_VARIABLES, str(launch.start_up.threads))
-        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "TMPDIR": scratch}
+        | {"CUDA_VISIBLE_DEVICES": launch.gpu or ""}
         | {f"BENCH_{name.upper()}": value for name, value in launch.axes.items()}
     )
 
@@ -82,19 +87,18 @@ class WorkerProcess:
 
     def __init__(self, python: Path, launch: Launch) -> None:
         self.python, self._start_up = python, launch.start_up
-        self._scratch = tempfile.mkdtemp(prefix="bench-")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         # Our own interpreter keeps the user's search path, which may be where the framework is.
         isolation = "-P" if str(python) == sys.executable else "-I"
-        self._process = subprocess.Popen(
+        self._kept = Kept(
             [python, isolation, "-c", _BOOT, BACKENDS, ",".join(map(str, launch.cores))],
+            _environment(python, launch),
             cwd=launch.folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=_environment(python, launch, self._scratch),
-            start_new_session=True,  # out of Ctrl-C's reach, and one group with its own children
         )
+        self._process = self._kept.process
         assert self._process.stdin
         with contextlib.suppress(AttributeError, OSError):  # only Linux can, and within a quota
             fcntl.fcntl(self._process.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -104,8 +108,7 @@ class WorkerProcess:
         return self._process.poll() is None
 
     def start_up(self, timeout_s: float | None) -> Ready | Failure:
-        message = replace(self._start_up, scratch=self._scratch)
-        reply: Ready | Failure = self._ask(message, timeout_s, lambda pause: None)
+        reply: Ready | Failure = self._ask(self._start_up, timeout_s, lambda pause: None)
         return reply
 
     def train(
@@ -114,7 +117,7 @@ class WorkerProcess:
         reply: Trained | Failure = self._ask(request, timeout_s, on_pause)
         return reply
 
-    def _ask(self, request: object, timeout_s: float | None, on_pause: OnPause) -> Any:
+    def _ask(self, request: StartUp | Train, timeout_s: float | None, on_pause: OnPause) -> Any:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         expired = threading.Event()
@@ -132,15 +135,16 @@ class WorkerProcess:
                 on_pause(reply)
                 send(requests, reply)
             return reply
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             if expired.is_set():
                 self._process.wait()
                 return Failure("timeout", f"not done after {timeout_s:g} s")
-            return Failure("failed", self._last_words())
+            models = request.models if isinstance(request, StartUp) else [request.model]
+            return Failure("failed", self._last_words(models))
         finally:
             timer.cancel()
 
-    def _last_words(self) -> str:
+    def _last_words(self, models: Sequence[Model]) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE_S)
         self.kill()
@@ -150,17 +154,12 @@ class WorkerProcess:
         how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code)})"
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
         last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        last = without_params(last, models)
         return f"the worker {how}{f'; its last output was: {last}' if last else ''}"
 
     def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        self._kept.kill()
 
     def close(self) -> None:
-        self.kill()
-        self._process.wait()
-        for stream in (self._process.stdin, self._process.stdout, self._log):
-            with contextlib.suppress(BrokenPipeError):
-                assert stream
-                stream.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._kept.close()
+        self._log.close()

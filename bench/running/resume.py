@@ -21,10 +21,14 @@ def stored_study(header: Header) -> Study:
     for dataset in document["datasets"].values():
         if (file := dataset.get("file")) and not Path(file).exists():
             dataset["file"] = shipped.get(Path(file).name, file)
+    if header.study_file and Path(header.study_file).is_file():  # only it has the text of `params`
+        for name, model in load_study(header.study_file).models.items():
+            if model.params and name in document["models"]:
+                document["models"][name]["params"] = model.params
     files = [(d.get("file"), d.get("test_file")) for d in document["datasets"].values()]
     if OMITTED in str([document["run"], document["models"], files]):
         raise BenchError(
-            f"Run {header.id} did not store an address, or a path outside this folder. "
+            f"Run {header.id} did not store some text, such as a path outside this folder. "
             f"Repeat its command, and add --resume {header.id}."
         )
     return load_study(document)

@@ -1,7 +1,6 @@
 """From a study to a stored run."""
 
 import secrets
-import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from bench.core.records import FORMAT, Header
 from bench.core.shipped import PYPROJECT
 from bench.preparing.profile import profile
 from bench.running.executor import OpenExecutor
+from bench.running.kept import temporary_folder
 from bench.running.local import require_hardware, run_locally
 from bench.running.machine import this_machine
 from bench.running.plan import Block, Plan, make_plan
@@ -63,6 +63,7 @@ def new_header(plan: Plan, context: Context, jobs: int = 1) -> Header:
         commit=current_commit(),
         command=context.command,
         study=plan.study.document(),
+        study_file=str(plan.study.file) if plan.study.file else None,
         limits=plan.study.limits,
         machine=this_machine(context.machine),
         jobs=jobs,
@@ -73,8 +74,8 @@ def new_header(plan: Plan, context: Context, jobs: int = 1) -> Header:
 
 def run_plan(plan: Plan, context: Context) -> StoredRun:
     """Train every case on this machine, and leave no file."""
-    with tempfile.TemporaryDirectory() as scratch:
-        return run_study(plan.study, replace(context, results=Path(scratch)), plan=plan)
+    with temporary_folder() as scratch:
+        return run_study(plan.study, replace(context, results=scratch), plan=plan)
 
 
 def run_study(

@@ -82,7 +82,8 @@ class Supervisor:
             started = Started(
                 Failure("unavailable" if isinstance(error, Unavailable) else "failed", str(error))
             )
-        if isinstance(reply := started.reply, Failure) and NOT_INSTALLED not in reply.reason:
+        reply = started.reply
+        if isinstance(reply, Failure) and not (NOT_INSTALLED in reply.reason or reply.bad_request):
             where = "cannot use the GPU" if self._launch.gpu else "cannot start"
             reason = f"{self._launch.backend.label} {where}: {reply.reason}"
             started = replace(started, reply=replace(reply, reason=reason))

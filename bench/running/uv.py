@@ -3,11 +3,12 @@
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from bench.core.errors import BenchError, Unavailable
+from bench.running.kept import Kept
 
 # uv does not read pip's settings. Its own variables win where the user has set them.
 _FROM_PIP = {
@@ -18,20 +19,9 @@ _FROM_PIP = {
 }
 # The release exists, but not for this platform. A package that was not found may be a 401.
 _NO_WHEEL = re.compile(r"no wheels with a matching|source distribution or wheel for the current")
-_OTHER_PYTHON = re.compile(r"no wheels with a matching Python|does not satisfy Python")
 _TORCH_INDEX = re.compile(r"/(cu\d{2,3})(?:/|\s|,|$)")
 _SOURCES = (*_FROM_PIP, *_FROM_PIP.values(), "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
 _AS_PIP = "--index-strategy=unsafe-best-match"  # uv alone stops at the first index with the name
-# Its input closes however this process ends, even by `kill -9`, and then it ends uv.
-_WATCHED = """
-import os, subprocess, sys, threading
-threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, 9)), daemon=True).start()
-os._exit(subprocess.call(sys.argv[1:], stdin=subprocess.DEVNULL) and 1)
-"""
-
-
-class NoWheelForPython(Unavailable):
-    """The release exists, but for other versions of Python."""
 
 
 def torch_tag(lines: Iterable[str]) -> str:
@@ -63,24 +53,14 @@ def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: Non
     no_index = ["--no-index"] if offline and arguments[0] == "pip" else []
     command = [find_uv_bin(), "--color=never", *map(str, arguments), *no_index]
     lines = []
-    with subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _WATCHED, *command],
-        env=environment,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        for line in process.stdout or ():
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with closing(Kept(command, environment, **streams, text=True, errors="replace")) as kept:
+        for line in kept.process.stdout or ():
             lines.append(line)
             on_line(line)
-        process.wait()
-    if process.returncode:
+        status = kept.process.wait()
+    if status:
         told = re.sub(r"^.*?(?=error:|×)", "", " ".join("".join(lines).split()), count=1)
-        told = re.sub(r"error: |[×├╰│─▶]+ ?", "", told)
-        if _OTHER_PYTHON.search(told):
-            raise NoWheelForPython(f"uv: {told}")
+        told = re.sub(r"error: |cause: |[×├╰│─▶]+ ?", "", told)
         raise (Unavailable if _NO_WHEEL.search(told) else BenchError)(f"uv: {told}")
     return "".join(lines)

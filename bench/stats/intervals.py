@@ -26,7 +26,7 @@ class Interval:
     def bounded(self) -> bool:
         return self.high < math.inf
 
-    def inverse(self) -> "Interval":
+    def inverse(self) -> Interval:
         return Interval(1 / self.ratio, 1 / self.high, 1 / self.low if self.low else math.inf)
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bench.stats.intervals import Interval
 
-Verdict = Literal["worse", "better", "same", "inconclusive"]
+type Verdict = Literal["worse", "better", "same", "inconclusive"]
 
 
 def verdict(cost: Interval, margin: float) -> Verdict:

@@ -1,15 +1,13 @@
 """Records as JSON. All that is stored or exported passes through here, and is scrubbed."""
 
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 
 from backends.models import KINDS, Model
 from bench.core.privacy import scrubbed, without_places, without_secrets
 from bench.core.profile import Profile
-
-T = TypeVar("T")
 
 
 def encode(record: object) -> bytes:
@@ -25,6 +23,6 @@ def decode_model(kind: type, fields: Any) -> Model:
     return cast(Model, replace(model))  # which fills in the defaults
 
 
-def as_stored(record: T) -> T:
+def as_stored[T](record: T) -> T:
     """For comparing with what was read from a file."""
     return msgspec.json.decode(encode(record), type=type(record), dec_hook=decode_model)

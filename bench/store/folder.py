@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from bench.core.errors import BenchError, suggest
 from bench.core.records import Header
@@ -11,10 +10,10 @@ from bench.store.run import StoredRun, read_header, read_run
 
 SUFFIX = ".jsonl"
 
-T = TypeVar("T")
 
-
-def _read_each(results: Path, read: Callable[[Path], T]) -> tuple[list[tuple[Path, T]], list[str]]:
+def _read_each[T](
+    results: Path, read: Callable[[Path], T]
+) -> tuple[list[tuple[Path, T]], list[str]]:
     found, problems = [], []
     for path in sorted(results.glob(f"*{SUFFIX}")):
         try:

@@ -11,21 +11,21 @@ from bench.core.case import Case
 from bench.core.privacy import scrubbed
 from bench.core.trial import Trial
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 _KERNEL_WAITED = 1.1  # wall over CPU time
 
 
 def migrate_case(case: Fields) -> Fields:
-    if "definition" in case:
-        return case
-    network, baseline = case.pop("network", None), case.pop("baseline", None) or {}
-    estimator = {"kind": "estimator", "code": baseline.pop("estimator", ""), **baseline}
-    return case | {"definition": {"kind": "network", **network} if network else estimator}
+    """Earlier releases kept text in a model's `params`, which is not to be passed on."""
+    if "definition" not in case:
+        network, baseline = case.pop("network", None), case.pop("baseline", None) or {}
+        estimator = {"kind": "estimator", "code": baseline.pop("estimator", ""), **baseline}
+        case["definition"] = {"kind": "network", **network} if network else estimator
+    return case | {"definition": scrubbed(case["definition"])}
 
 
 def migrate_header(header: Fields) -> Fields:
-    """Format 1 kept passwords and paths in a model's settings, which are not to be passed on."""
     cleaned: Fields = scrubbed(header | {"cases": [migrate_case(c) for c in header["cases"]]})
     return cleaned
 

@@ -16,6 +16,7 @@ from bench.store.migration import migrate_header, migrate_record
 
 _HEADER = msgspec.json.Decoder(Header, dec_hook=decode_model)
 _RECORD: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_KEPT_TEXT = "0.2.0"  # the release that wrote format 2 with the text of `params`
 _BULKY = (b'{"type":"profile"', b'{"type":"predictions"')
 _BY_EPOCH = b',"epoch_s":['  # a trial's last fields, and nine tenths of its bytes
 _MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, LookupError, AttributeError, TypeError)
@@ -92,18 +93,20 @@ class StoredRun:
 
 class _Format(msgspec.Struct):
     format: int
+    product: str = ""
 
 
 def read_header(path: Path) -> Header:
     try:
         with path.open("rb") as file:
             line = file.readline()
-        if (version := msgspec.json.decode(line, type=_Format).format) > FORMAT:
+        written = msgspec.json.decode(line, type=_Format)
+        if (version := written.format) > FORMAT:
             raise BenchError(
                 f"{path} is in run format {version}, and this release reads up to {FORMAT}. "
                 "Upgrade tabular-bench."
             )
-        if version < FORMAT:
+        if version < FORMAT or written.product == _KEPT_TEXT:
             line = msgspec.json.encode(migrate_header(msgspec.json.decode(line)))
         return _HEADER.decode(line)
     except OSError as error:

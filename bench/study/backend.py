@@ -1,7 +1,6 @@
 """A backend as the coordinator knows it: an adapter's file, and what it needs to run."""
 
 import re
-import shutil
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,6 +18,7 @@ from bench.core.shipped import BACKENDS, PYPROJECT
 from bench.core.tree import Tree
 from bench.study.builds import Framework, companions, framework_of, frameworks
 from bench.study.decode import decode
+from bench.study.interpreters import find_python, home_of
 from bench.study.requirements import is_option, name_of
 
 _ADAPTERS = BACKENDS / "adapters"
@@ -54,6 +54,7 @@ class Backend:
     package: str = ""  # the distribution whose version is the backend's, and which `==` pins
     requires_python: str = ""
     python: Path | None = None  # the user's choice of interpreter
+    base: Path | None = None  # likewise, but to build an environment on
     abilities: Abilities = Abilities()
     added: tuple[str, ...] = ()  # a model's own requirements, which replace any of the same name
 
@@ -139,6 +140,8 @@ def _pinned(backend: Backend, pins: str) -> Backend:
     if not backend.package:
         raise BenchError(f"{backend.label} lists no dependency to pin to {version}.")
     listed = {framework_of(text): text for text in backend.requirements}
+    if backend.built_in:  # its lower bounds go with the default release
+        listed = {name: text.partition(">=")[0] for name, text in listed.items()}
     asked = [_pin(backend, pin, listed) for pin in (f"{backend.package}=={version}", *others)]
     for pin in (*companions(backend.package, version), *asked):
         if (name := framework_of(pin)) in listed:
@@ -155,7 +158,7 @@ def _pin(backend: Backend, pin: str, listed: Collection[str]) -> str:
     package, _, version = pin.partition("==")
     try:
         release, name = Version(version), framework_of(pin)
-    except (InvalidVersion, InvalidRequirement):
+    except InvalidVersion, InvalidRequirement:
         raise BenchError(f'"{version}" is not a version. Write one as in jax==0.5.0.') from None
     if name not in listed:
         raise BenchError(f'{backend.label} does not use "{package}". {suggest(package, listed)}')
@@ -166,14 +169,8 @@ def _pin(backend: Backend, pin: str, listed: Collection[str]) -> str:
 
 
 def _interpreted(backend: Backend, text: str) -> Backend:
-    path = Path(text).expanduser()
-    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
-    if not found:
-        raise BenchError(f'There is no Python interpreter at "{text}".')
-    python = Path(found).absolute()  # not resolved: a virtual environment's is a symlink
-    environment = python.parent.parent
-    short = environment.name if (environment / "pyvenv.cfg").exists() else python.name
-    return replace(backend, label=f"{backend.label}@{short}", python=python)
+    python = find_python(text)
+    return replace(backend, label=f"{backend.label}@{home_of(python).name}", python=python)
 
 
 def split_spec(spec: str) -> tuple[str, str, str]:

@@ -92,7 +92,8 @@ def _suitable(what: str, builds: Iterable[Build], target: Target) -> list[Build]
         return builds
     if not (builds := [build for build in builds if build.has_kernels_for(gpu)]):
         raise Unavailable(
-            f"{what} has no kernels for the {gpu.name} (compute capability {gpu.compute})."
+            f"{what} has no kernels for the {gpu.name} (compute capability {gpu.compute}). "
+            "Another release may have them."
         )
     if (driver := gpu.driver or math.inf) < (oldest := min(build.driver for build in builds)):
         raise Unavailable(

@@ -2,13 +2,11 @@
 
 import re
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from bench.core.errors import BenchError, suggest
-
-T = TypeVar("T")
 
 _INTERNAL = ("kind", "code")  # fields of a model that a study file spells otherwise
 
@@ -46,7 +44,7 @@ def _tidy(value: Any, kind: Any, source: str, place: str) -> Any:
     return value
 
 
-def decode(table: Any, kind: type[T], source: str, place: str = "") -> T:
+def decode[T](table: Any, kind: type[T], source: str, place: str = "") -> T:
     try:
         found: Any = msgspec.convert(_tidy(table, kind, source, place), kind)
     except msgspec.ValidationError as error:

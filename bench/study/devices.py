@@ -3,14 +3,24 @@
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from bench.core.errors import BenchError, suggest
 
 _CARD = re.compile(r"^(\S+), ([^,\n]+)(?:, (\d+)[\d.]*)?(?:, (\d+\.\d+))?", re.MULTILINE)
 _SLICE = re.compile(r"^\s+MIG (\S+)\s+Device\s+\d+: \(UUID: (\S+)\)", re.MULTILINE)
+_ASK_CUDA = """
+import ctypes, uuid
+cuda, count, device = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), ctypes.c_int()
+assert not cuda.cuInit(0) and not cuda.cuDeviceGetCount(ctypes.byref(count))
+for number in range(count.value):
+    cuda.cuDeviceGet(ctypes.byref(device), number)
+    cuda.cuDeviceGetUuid(name := ctypes.create_string_buffer(16), device)
+    print(uuid.UUID(bytes=name.raw))
+"""
 
 
 @dataclass(frozen=True)
@@ -21,12 +31,15 @@ class Gpu:
     compute: float | None = None  # its compute capability, which drivers before 510 do not tell
 
 
-def _nvidia_smi(*arguments: str) -> str:
+def _output(*command: str, env: dict[str, str] | None = None) -> str:
     try:
-        command = ["nvidia-smi", *arguments]
-        return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
+        quiet = subprocess.DEVNULL
+        return subprocess.check_output(command, stderr=quiet, env=env, text=True, timeout=30)
+    except OSError, subprocess.SubprocessError:
         return ""
+
+
+_nvidia_smi = partial(_output, "nvidia-smi")
 
 
 def _cards() -> list[Gpu]:
@@ -38,6 +51,16 @@ def _cards() -> list[Gpu]:
     ]
 
 
+def _in_cuda_order(cards: list[Gpu]) -> list[Gpu]:
+    """`nvidia-smi` goes by the bus. CUDA puts the fastest first, so it is asked if they differ."""
+    if len({card.name for card in cards}) < 2:
+        return cards
+    every = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+    order = _output(sys.executable, "-I", "-S", "-c", _ASK_CUDA, env=every).split()
+    places = {f"GPU-{uuid}": place for place, uuid in enumerate(order)}
+    return sorted(cards, key=lambda card: places.get(card.uuid, len(places)))
+
+
 def _slices(card: Gpu, listed: str) -> list[Gpu]:
     """The size is in a MIG slice's name, since slices of different sizes are different machines."""
     below = listed.partition(card.uuid)[2].partition("\nGPU ")[0]
@@ -47,11 +70,11 @@ def _slices(card: Gpu, listed: str) -> list[Gpu]:
 
 @cache
 def gpus() -> tuple[Gpu, ...]:
-    """NVIDIA GPUs as `nvidia-smi` numbers them, narrowed by CUDA_VISIBLE_DEVICES.
+    """NVIDIA GPUs as CUDA numbers them, under CUDA_DEVICE_ORDER and CUDA_VISIBLE_DEVICES.
 
     A card that is cut into MIG slices stands as those.
     """
-    cards = _cards()
+    cards = _in_cuda_order(_cards())
     listed = _nvidia_smi("-L") if cards else ""
     parts = [_slices(card, listed) or [card] for card in cards]
     every = [gpu for part in parts for gpu in part]
@@ -62,7 +85,10 @@ def gpus() -> tuple[Gpu, ...]:
         named = (
             i for i, card in enumerate(cards) if entry == str(i) or card.uuid.startswith(entry)
         )
-        chosen += [parts[i][0] for i in named] or [g for g in every if g.uuid.startswith(entry)]
+        found = [parts[i][0] for i in named] or [g for g in every if g.uuid.startswith(entry)]
+        if len(found) != 1 or found[0] in chosen:  # CUDA reads no further than a wrong entry
+            break
+        chosen += found
     return tuple(chosen)
 
 

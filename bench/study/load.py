@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from bench.study.decode import decode
 from bench.study.own_models import MODEL_FLAGS, with_own_models
 from bench.study.parse import parse_study, read_study
 from bench.study.study import Settings, Study
+from bench.study.targets import for_each_target, with_one_target
 
-StudySource = str | Path | Mapping[str, Any] | None
+type StudySource = str | Path | Mapping[str, Any] | None
 
 _SETTINGS = frozenset(f.name for f in fields(Settings))
 _SPLIT_FLAGS = ("test_size", "validation_size")
@@ -48,27 +50,36 @@ def _is_frame(table: Any, option: str) -> bool:
     return True
 
 
-def _with_data(study: Study, data: Any, others: tuple[str, ...], flags: dict[str, Any]) -> Study:
-    """`data` is a file, a frame, or a dict of those by name. `target` may be such a dict too."""
-    if not isinstance(data, Mapping):
-        name = _FRAME if _is_frame(data, "data") else Path(str(data).removesuffix(".gz")).stem
+def _named(tables: Any, taken: tuple[str, ...]) -> dict[str, Any]:
+    """`tables` is a file, a frame or a list of files."""
+    named: dict[str, Any] = {}
+    files = isinstance(tables, list | tuple) and all(isinstance(t, str | Path) for t in tables)
+    for table in dict.fromkeys(tables) if files else [tables]:
+        name = _FRAME if _is_frame(table, "data") else Path(str(table).removesuffix(".gz")).stem
         name = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
-        data = {f"{name} (file)" if name in others else name: data}
+        choices = chain([name, f"{name} (file)"], (f"{name} (file {i})" for i in count(2)))
+        named[next(choice for choice in choices if choice not in (*taken, *named))] = table
+    return named
+
+
+def _with_data(study: Study, data: Any, others: tuple[str, ...], flags: dict[str, Any]) -> Study:
+    """`data` may also be a dict of tables by name. `target` may then be such a dict too."""
+    data = data if isinstance(data, Mapping) else _named(data, others)
     if not data:
         raise BenchError("data= is empty. Give it a table for each name.")
-    datasets, frames = dict(study.datasets), dict(study.frames)
+    datasets, frames, targets = dict(study.datasets), dict(study.frames), {}
     for name, table in data.items():
-        own = {
-            k: v.get(name) if k == "target" and isinstance(v, Mapping) else v
-            for k, v in flags.items()
-        }
+        own = dict(flags)
+        if isinstance(own.get("target"), Mapping):
+            own["target"] = own["target"].get(name)
+        own, targets[str(name)] = with_one_target(own)
         if _is_frame(table, "data"):
             frames[str(name)] = table
         else:
             own["file"] = Path(table).expanduser()
         datasets[str(name)] = _adjusted(Dataset(), own)
     run = replace(study.run, dataset=(*others, *map(str, data)))
-    return replace(study, run=run, datasets=datasets, frames=frames)
+    return for_each_target(replace(study, run=run, datasets=datasets, frames=frames), targets)
 
 
 def with_flags(study: Study, **flags: Any) -> Study:
@@ -95,9 +106,11 @@ def with_flags(study: Study, **flags: Any) -> Study:
         flags = {key: flags[key] for key in _SPLIT_FLAGS if key in flags}
     if flags:
         chosen = catalog.datasets_of(study)
+        flags, targets = with_one_target(flags)
         adjusted = {name: _adjusted(dataset, flags) for name, dataset in chosen.items()}
         run = replace(study.run, dataset=tuple(chosen))
         study = replace(study, run=run, datasets=study.datasets | adjusted)
+        study = for_each_target(study, dict.fromkeys(chosen, targets))
     return study
 
 

@@ -12,7 +12,8 @@ from bench.study.catalog import built_in
 from bench.study.parse import CODE_KEYS, OBJECT, parse_model
 from bench.study.study import Study, model_table
 
-MODEL_FLAGS = (*CODE_KEYS, "input", "requirements")
+_SHARED = ("input", "requirements", "python")
+MODEL_FLAGS = (*CODE_KEYS, *_SHARED)
 
 
 def _each(given: Any) -> Iterator[tuple[str | None, Any]]:
@@ -42,21 +43,9 @@ def _kind_of(thing: Any) -> str:
     return "train" if needed else "estimator"
 
 
-def _pickled(thing: Any) -> bytes:
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    except Exception as error:  # whatever the object's own pickling raises
-        raise BenchError(
-            f"{thing!r:.60} cannot be sent to a worker: {error}. It may use a variable that "
-            "holds an open file or a connection. Make that inside the function."
-        ) from error
-
-
 def with_own_models(study: Study, flags: dict[str, Any]) -> Study:
     """Takes its own flags out of `flags`, and leaves only names in its `model`."""
-    shared = {key: flags.pop(key) for key in ("input", "requirements") if key in flags}
+    shared = {key: flags.pop(key) for key in _SHARED if key in flags}
     chosen = list(_each(flags.pop("model", None)))
     names = [thing for _, thing in chosen if isinstance(thing, str)]
     given = [(_kind_of(thing), n, thing) for n, thing in chosen if not isinstance(thing, str)]
@@ -73,7 +62,9 @@ def with_own_models(study: Study, flags: dict[str, Any]) -> Study:
         name = next(n for n in (name, *(f"{name}#{i}" for i in range(2, 999))) if n not in taken)
         if code is None:
             code = OBJECT + re.sub(r"[^\w#]", "_", name)
-            objects[code] = _pickled(thing)
+            from bench.study.pickling import pickled
+
+            objects[code] = pickled(thing)
         tables[name] = {key: code}
     if names or tables:
         flags["model"] = [*tables, *names]
@@ -82,7 +73,7 @@ def with_own_models(study: Study, flags: dict[str, Any]) -> Study:
     if "input" in shared and not any(t.keys() & {"train", "estimator"} for t in tables.values()):
         raise BenchError("--input is for a model given by --train or --estimator.")
     if shared and not tables:
-        raise BenchError(f"--requirements is for a model given by --{', --'.join(CODE_KEYS)}.")
+        raise BenchError(f"--{min(shared)} is for a model given by --{', --'.join(CODE_KEYS)}.")
 
     models = dict(study.models)
     for name, table in tables.items():

@@ -17,8 +17,10 @@ from bench.core.tree import Tree
 from bench.study.backend import split_spec
 from bench.study.dataset import Dataset
 from bench.study.decode import decode
+from bench.study.interpreters import find_python, home_of
 from bench.study.requirements import expanded
 from bench.study.study import Settings, Study, model_table
+from bench.study.targets import for_each_target, with_one_target
 
 CODE_KEYS = tuple(kind for kind in KINDS if kind != "network")
 OBJECT = "<object>:"  # starts the code of a function or estimator that the Python API was given
@@ -69,6 +71,10 @@ def parse_model(table: dict[str, Any], source: str, place: str, folder: Path, tr
         )
     file, _, name = code.rpartition(":")
     table["code"] = f"{_located(file, folder)}:{name}" if file.endswith(".py") else code
+    if isinstance(python := table.get("python"), str | Path):
+        is_path = os.sep in str(python) or (folder / python).is_dir()
+        found = find_python(_located(str(python), folder) if is_path else str(python))
+        table["python"] = str(home_of(found))
     for key in table.keys() & {"requirements", "gpu_requirements"}:
         entries = decode(table[key], tuple[str, ...], source, f"{place}.{key}")
         table[key] = list(expanded(entries, folder, tree))
@@ -88,8 +94,10 @@ def parse_study(
         replace(tree or Tree(), study_folder=folder),
     )
     datasets: dict[str, Dataset] = {}
+    targets: dict[str, list[str]] = {}
     for name, table in study.datasets.items():
         table = _based(table, built_in().datasets, f"{source}: datasets.{name}")
+        table, targets[name] = with_one_target(table)
         dataset = decode(table, Dataset, source, f"datasets.{name}")
         datasets[name] = replace(
             dataset,
@@ -104,7 +112,8 @@ def parse_study(
         table = _based(table, built_in().models, f"{source}: {place}")
         models[name] = parse_model(table, source, place, folder, tree)
     run = replace(study.run, backend=tuple(_located_backend(s, folder) for s in study.run.backend))
-    return Study(run=run, datasets=datasets, models=models, limits=study.limits, tree=tree)
+    parsed = Study(run=run, datasets=datasets, models=models, limits=study.limits, tree=tree)
+    return for_each_target(parsed, targets)
 
 
 def read_study(
@@ -121,4 +130,5 @@ def read_study(
         raise BenchError(f"{path} is not valid TOML: {error}.{hint}") from error
     if all(part in ({}, []) for part in document.values()):
         raise BenchError(f"The study file {path} is empty. Leave it out to run the default study.")
-    return parse_study(document, str(path), path.absolute().parent, built_in, tree)
+    study = parse_study(document, str(path), path.absolute().parent, built_in, tree)
+    return replace(study, file=path.absolute())

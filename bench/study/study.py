@@ -1,10 +1,12 @@
 """The cases and settings to run, in the shape of a study file."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from backends.messages import Pickled
 from backends.models import LARGEST, Model
 from bench.core.limits import Limit
 from bench.core.tree import Tree
@@ -81,8 +83,9 @@ class Study:
     limits: tuple[Limit, ...] = ()
 
     # Not part of a study file.
+    file: Path | None = None
     tree: Tree = field(default_factory=Tree)
-    objects: dict[str, bytes] = field(default_factory=dict)  # pickled, by the code that names them
+    objects: dict[str, Pickled] = field(default_factory=dict)  # by the code that names them
     frames: dict[str, Any] = field(default_factory=dict)  # in place of datasets' files, by name
     test_frame: Any = None
 

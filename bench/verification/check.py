@@ -31,7 +31,7 @@ class Check:
     reason: str | None = None
 
     @classmethod
-    def of(cls, place: Case, model: str) -> "Check":
+    def of(cls, place: Case, model: str) -> Check:
         return cls(
             backend=place.backend,
             loop=place.loop,
@@ -42,7 +42,7 @@ class Check:
             is_network=place.definition.has_loops,
         )
 
-    def ended_by(self, failure: Failure) -> "Check":
+    def ended_by(self, failure: Failure) -> Check:
         return replace(self, status=failure.status, reason=without_places(one_line(failure.reason)))
 
 

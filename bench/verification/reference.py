@@ -8,7 +8,7 @@ import numpy as np
 from backends.models import BETA_1, BETA_2, Network
 from backends.protocol import Array
 
-_Function = Callable[[Array], Array]
+type _Function = Callable[[Array], Array]
 
 # Each activation, and its derivative in terms of its output.
 _ACTIVATIONS: dict[str, tuple[_Function, _Function]] = {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.cli import options
 from bench.cli.gate_options import add_live, add_verdicts, gate
+from bench.core.errors import BenchError
 from bench.output.console import emit, tell
 
 
@@ -21,6 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from bench.output.verdicts import verdicts
 
+    if args.study and args.study_file not in (None, args.study):
+        raise BenchError(
+            f"{args.study_file} and {args.study} are two studies. Check one at a time."
+        )
     args.study = args.study_file or args.study
     with gate(args) as live:
         path, judgement = live.check(args.base, accept=args.accept)

@@ -42,7 +42,9 @@ def execute(args: argparse.Namespace) -> int:
         raise BenchError(f"Name a dataset ({known}), or pass --data FILE --target COLUMN.")
     datasets = datasets_of(load_study(args.study, **given))
     if len(datasets) > 1:
-        raise BenchError(f"`describe` takes one dataset. Name one of {', '.join(datasets)}.")
+        raise BenchError(
+            f"`describe` takes one dataset and target. Pick from {', '.join(datasets)}."
+        )
     [(name, dataset)] = datasets.items()
     table = load(name, replace(dataset, rows=args.rows[0]) if args.rows else dataset)
     summary = profile(table)

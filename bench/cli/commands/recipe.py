@@ -10,7 +10,23 @@ _MODULES = {
     "keras-torch": _KERAS | {"tuned": "keras_torch"},
     "torch": {"stock": "torch_stock", "tuned": "torch_tuned", "compiled": "torch_tuned"},
 }
-_TF32 = 'import torch\n\ntorch.set_float32_matmul_precision("high")\n'
+# By backend, whether products may use TF32. Left alone, each framework uses it for some.
+_TORCH_TF32 = """import torch
+
+torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = {on}
+"""
+_TF32 = {
+    "keras": """import tensorflow as tf
+
+tf.config.experimental.enable_tensor_float_32_execution({on})
+""",
+    "keras-jax": """import jax
+
+jax.config.update("jax_default_matmul_precision", "{name}")
+""",
+    "keras-torch": _TORCH_TF32,
+    "torch": _TORCH_TF32,
+}
 _KERAS_BF16 = """import keras
 
 keras.mixed_precision.set_global_policy("mixed_bfloat16")  # for models that are built after this
@@ -22,12 +38,12 @@ def _source(module: str) -> str:
 
 
 def _ending(backend: str, precision: str) -> str:
-    """What sets the precision. TensorFlow and JAX use TF32 unasked."""
+    """What sets the precision, as the trials had it."""
+    on = precision == "tf32"
+    ending = _TF32[backend].format(on=on, name="tensorfloat32" if on else "highest")
     if precision == "bf16" and backend == "torch":
-        return f"{_source('torch_bf16')}\n\ntrain = in_bf16(train)\n"
-    if precision == "bf16":
-        return _KERAS_BF16
-    return _TF32 if precision == "tf32" and backend.endswith("torch") else ""
+        return f"{ending}\n{_source('torch_bf16')}\n\ntrain = in_bf16(train)\n"
+    return f"{ending}\n{_KERAS_BF16}" if precision == "bf16" else ending
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

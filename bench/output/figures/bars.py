@@ -17,7 +17,7 @@ from bench.output.figures.canvas import INK, MUTED, Figure, Looks
 from bench.output.figures.names import distinct
 from bench.output.glossary import LOOPS
 
-Groups = dict[str, list[Result]]  # by heading
+type Groups = dict[str, list[Result]]  # by heading
 
 _HEADING, _GAP = 1.3, 0.3  # in bars' heights
 

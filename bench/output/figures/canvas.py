@@ -98,7 +98,7 @@ _KNOWN = {
 }
 _SPARE = ("#332288", "#E69F00", "#56B4E9", "#882255", "#999933", "#117733", "#000000")
 
-Looks = dict[str, Look]
+type Looks = dict[str, Look]
 
 
 def looks(backends: Iterable[str]) -> Looks:
