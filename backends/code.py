@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from backends.messages import Pickled
+from backends.models import Pickled
 from backends.protocol import Array
 from backends.provenance import is_users
 

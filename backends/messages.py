@@ -4,16 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from backends.frames import Frame
-from backends.models import Model
+from backends.models import Model, Pickled
 from backends.protocol import Array
-
-
-@dataclass(frozen=True)
-class Pickled:
-    """An object that the Python API was given."""
-
-    data: bytes
-    python: str | None = None  # if it holds bytecode, the only version that can run that
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +37,7 @@ class Train:
     x_test: Array | Frame
     shuffle: bool = True
     verifying: bool = False
+    dense_gradients: bool = False
     weights: tuple[Array, ...] | None = None  # in place of those that the seed gives
     orders: Array | None = None  # likewise
     shares_core: bool = False  # with another worker: times leave out the wait for it

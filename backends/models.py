@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any, ClassVar, Literal
 
 # Adam's decay rates. Keras and MXNet round them to float32, so every backend gets those values.
@@ -16,6 +14,14 @@ LARGEST = {"epochs": 1_000_000, "batch_size": 10**9, "width": 65_536, "layers": 
 _MOST_WEIGHTS = 250_000_000  # between hidden layers; with Adam they take 4 GB
 
 Input = Literal["arrays", "features", "frame"]
+
+
+@dataclass(frozen=True)
+class Pickled:
+    """An object that the Python API was given."""
+
+    data: bytes
+    python: str | None = None  # if it holds bytecode, the only version that can run that
 
 
 class Model:
@@ -29,7 +35,6 @@ class Model:
 
     # A kind that lets the user set one of these has it as a field.
     code: str | None = None
-    params: Mapping[str, Any] = MappingProxyType({})
     python: str | None = None
     requirements: tuple[str, ...] = ()
     gpu_requirements: tuple[str, ...] = ()
@@ -42,6 +47,11 @@ class Model:
     def __post_init__(self) -> None:
         if not 0 <= (self.early_stopping or 0) <= LARGEST["epochs"]:
             raise ValueError(f"early_stopping must be from 0 to {LARGEST['epochs']:,}")
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Its `params`, if it is of a kind that has them."""
+        return dict(getattr(self, "params", {}))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,7 @@ class Task(Generic[Kind]):
     device: str = "cpu"  # or "gpu": the process sees only the one it is to use
     shuffle: bool = True  # False asks a stock loop, which ignores `orders`, for rows in order
     verifying: bool = False  # a user's network then trains without dropout, and with our ε
+    dense_gradients: bool = False  # and an embedding's gradients are summed before the update
 
 
 class Regressor(Protocol):

@@ -26,7 +26,7 @@ def _parts(text: str) -> set[str]:
 
 def without_params(message: str, models: Iterable[Model]) -> str:
     """Leaves out whatever, between two spaces, shares a part with such a text."""
-    texts = [text for model in models for text in texts_in(model.params)]
+    texts = [text for model in models for text in texts_in(model.keywords)]
     forms = {form for text in texts for form in (text, repr(text), ascii(text))}
     parts, chunks = _parts(" ".join(forms)), {chunk for text in texts for chunk in text.split()}
 

@@ -70,6 +70,7 @@ class Training:
             device=device,
             shuffle=request.shuffle,
             verifying=request.verifying,
+            dense_gradients=request.dense_gradients,
         )
         self._orders: Any = request.orders
         if self._orders is None:

@@ -52,7 +52,13 @@ class Worker:
         if provenance.is_users(str(path)):
             self._open_search_path()
             sys.path.append(str(path.parent))  # it may import its neighbours
-        adapter: Adapter = getattr(code.import_file(path, "_adapter"), self._setup.adapter_class)
+        try:
+            module = code.import_file(path, "_adapter")
+        except ModuleNotFoundError as error:
+            if any(model.python for model in self._setup.models):
+                raise Unsupported(f"the model's Python has no {error.name}") from error
+            raise
+        adapter: Adapter = getattr(module, self._setup.adapter_class)
         return adapter
 
     def _load_models(self) -> None:

@@ -22,7 +22,7 @@ from backends.adapters._keras import KerasAdapter
 from backends.dense.keras import KerasDenseLoop
 from backends.loops.keras_tensorflow import GraphLoop, allow_wide_vectors
 from backends.precision import PRECISION
-from backends.protocol import Array
+from backends.protocol import Array, Task
 
 tf.config.experimental.enable_tensor_float_32_execution(PRECISION == "tf32")
 if os.environ.get("BENCH_LOOP") == "compiled":
@@ -33,6 +33,14 @@ class KerasRegressor(KerasAdapter):
     @staticmethod
     def is_cpu_build() -> bool:
         return not tf.test.is_built_with_cuda()
+
+    def __init__(self, task: Task[Any]) -> None:
+        super().__init__(task)
+        if task.dense_gradients:
+            apply = self._model.optimizer.apply
+            self._model.optimizer.apply = lambda gradients, weights: apply(
+                [g if g is None else tf.convert_to_tensor(g) for g in gradients], weights
+            )
 
     def _new_loop(self) -> Any:
         task = self._task

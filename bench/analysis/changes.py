@@ -84,7 +84,7 @@ def _settings(case: Case) -> dict[str, object]:
             for key, value in model_table(case.definition).items()
             if key not in ("requirements", "python", "params")
         },
-        **{f"params.{key}": value for key, value in sealed(case.definition.params).items()},
+        **{f"params.{key}": value for key, value in sealed(case.definition.keywords).items()},
         "feature scaling": case.scaling.features,
         "target scaling": case.scaling.target,
         "data": case.checksum[:8],

@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.git import git
 from bench.core.tree import Tree, project_root
+from bench.running.kept import temporary_folder
 
 _SUBMODULE = "160000 commit "
 
@@ -47,7 +47,7 @@ def commits_since(good: str) -> list[str]:
 
 def _write_out(repository: Path, commit: str, folder: Path) -> None:
     """Through an index of its own, so that nothing in the repository changes."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         git("read-tree", "--no-sparse-checkout", commit, folder=repository, **index)
         git("checkout-index", "--all", f"--prefix={folder}/", folder=repository, **index)
@@ -69,7 +69,7 @@ def _share_ignored(root: Path, folder: Path) -> None:
 @contextmanager
 def stand_in() -> Iterator[tuple[Tree, Path]]:
     """An empty folder that stands for the project."""
-    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+    with temporary_folder() as scratch:
         root = project_root()
         tree = Tree(((root, folder := Path(scratch).resolve() / (root.name or "project")),))
         tree.locate(Path.cwd()).mkdir(parents=True)

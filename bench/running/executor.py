@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from msgspec.structs import replace as with_fields
 
-from backends.messages import Failure, Loaded, Pause, Pickled, Ready, Train, Trained
+from backends.messages import Failure, Loaded, Pause, Ready, Train, Trained
+from backends.models import Pickled
 from bench.core.case import Case
 from bench.core.records import Machine, Predictions, Versions
 from bench.core.tree import Tree

@@ -23,8 +23,8 @@ def stored_study(header: Header) -> Study:
             dataset["file"] = shipped.get(Path(file).name, file)
     if header.study_file and Path(header.study_file).is_file():  # only it has the text of `params`
         for name, model in load_study(header.study_file).models.items():
-            if model.params and name in document["models"]:
-                document["models"][name]["params"] = model.params
+            if model.keywords and name in document["models"]:
+                document["models"][name]["params"] = model.keywords
     files = [(d.get("file"), d.get("test_file")) for d in document["datasets"].values()]
     if OMITTED in str([document["run"], document["models"], files]):
         raise BenchError(

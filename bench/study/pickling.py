@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from backends.messages import Pickled
+from backends.models import Pickled
 from bench.core.errors import BenchError
 from bench.study.interpreters import THIS_PYTHON
 

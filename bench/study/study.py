@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from backends.messages import Pickled
-from backends.models import LARGEST, Model
+from backends.models import LARGEST, Model, Pickled
 from bench.core.limits import Limit
 from bench.core.tree import Tree
 from bench.study.dataset import Dataset

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ _STILL_RANDOM = Failure(
     "unavailable",
     "with dropout off, stock still trains differently each time, so none can match it",
 )
+_SPARSE = (
+    "it agrees once an embedding's gradients are dense. On TensorFlow they are sparse, and Keras's "
+    "optimisers square those of a repeated index before they add them up, which no loop changes"
+)
 
 
 class LoopComparison:
@@ -42,8 +47,10 @@ class LoopComparison:
         self._known: dict[Hashable, Array | Failure] = {}
         executor.start([*self._stocks.values(), *cases])
 
-    def _predictions(self, case: Case, seed: int, again: bool = False) -> Array | Failure:
-        if (key := (case.worker, seed, again)) not in self._known:
+    def _predictions(
+        self, case: Case, seed: int, *, again: bool = False, dense: bool = False
+    ) -> Array | Failure:
+        if (key := (case.worker, seed, again, dense)) not in self._known:
             # `stock` takes rows as they come. The others get them shuffled, and the way back.
             places = np.arange(len(self._y))
             if case.loop != "stock":
@@ -58,6 +65,7 @@ class LoopComparison:
                 x_test=self._x_test,
                 shuffle=False,
                 verifying=True,
+                dense_gradients=dense,
                 orders=np.tile(places.argsort().astype(np.int32), (EPOCHS, 1)),
             )
             reply = self._executor.train(case, request, lambda pause: None)
@@ -73,9 +81,11 @@ class LoopComparison:
             (c for c in candidates if not isinstance(self._predictions(c, 0), Failure)), None
         )
 
-    def _distance(self, standard: Case, case: Case, seed: int) -> float | Failure:
-        expected = self._predictions(standard, seed)
-        predicted = self._predictions(case, seed, again=case.worker == standard.worker)
+    def _distance(
+        self, standard: Case, case: Case, seed: int, dense: bool = False
+    ) -> float | Failure:
+        expected = self._predictions(standard, seed, dense=dense)
+        predicted = self._predictions(case, seed, again=case.worker == standard.worker, dense=dense)
         if isinstance(expected, Failure):
             return expected
         return predicted if isinstance(predicted, Failure) else deviation(expected, predicted)
@@ -93,11 +103,14 @@ class LoopComparison:
         repeated = self._distance(standard, standard, 0)
         if isinstance(repeated, Failure) or repeated > tolerance:
             return blank.ended_by(repeated if isinstance(repeated, Failure) else _STILL_RANDOM)
-        for seed in range(SEEDS):
-            if isinstance(distance := self._distance(standard, case, seed), Failure):
+        densities = (False, True) if standard.backend != case.backend else (False,)
+        for dense, seed in product(densities, range(SEEDS)):
+            if isinstance(distance := self._distance(standard, case, seed, dense), Failure):
                 return blank.ended_by(distance)
             if distance <= tolerance:
-                return replace(blank, deviation=distance, ok=True)
+                return replace(
+                    blank, deviation=distance, ok=True, reason=_SPARSE if dense else None
+                )
             distances.append(distance)
         reason = f"its predictions differ from those of {standard.backend}'s stock loop"
         return replace(blank, deviation=min(distances), reason=reason)

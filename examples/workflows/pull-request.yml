@@ -5,8 +5,8 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with: { python-version: "3.11" }
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
+        with: { python-version: "3.15" }
       - uses: OWNER/tabular-bench@COMMIT # where you have this repository
         with: { study: study.toml }

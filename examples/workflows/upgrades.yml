@@ -14,12 +14,12 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: { fetch-depth: 0 } # the baseline's source is a commit
-      - uses: actions/setup-python@v5
-        with: { python-version: "3.11" }
+      - uses: actions/setup-python@v6
+        with: { python-version: "3.15" }
       - run: pip install -r requirements.txt # this package, and the frameworks to watch, unpinned
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: baseline
           key: baseline-${{ github.run_id }}-${{ github.run_attempt }}
@@ -33,7 +33,7 @@ jobs:
           tabular-bench check study.toml --results baseline --format markdown ${ACCEPT:+"$ACCEPT"}
           | tee -a "$GITHUB_STEP_SUMMARY"
       # Only an accepted run is saved, so no failed restore can replace the baseline.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: inputs.accept
         with:
           path: baseline

@@ -106,7 +106,7 @@ def fit(X, y):
 """,
 }
 REQUIREMENTS = {
-    "torch": ["torch==2.13.0"],
+    "torch": ["torch==2.16.0"],
     "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.1", "numpy<2.6"],
 }
 

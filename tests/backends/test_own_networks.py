@@ -76,6 +76,7 @@ def checked(pool, plan):
         ("torch:Awkward", {"optimizer": "adamw", "loss": "huber", "weight_decay": 0.5}, {}),
         ("torch:Awkward", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
         ("torch:Branching", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
+        ("torch:strided", {}, {}),
         ("torch:Counting", {}, {"loop": "tuned"}),
     ],
 )

@@ -1,3 +1,7 @@
+import os
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.processes import FAULTY, SMALL, faulty
@@ -5,8 +9,10 @@ from support.processes import FAULTY, SMALL, faulty
 from backends import precision
 from backends.protocol import Unsupported
 from bench.core.errors import Unavailable
+from bench.running import environments
 from bench.running import precision as hardware
 from bench.running.machine import cpu_has_bf16
+from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
 from bench.study.devices import Gpu
 from bench.study.load import load_study
@@ -72,3 +78,23 @@ def test_a_case_whose_precision_is_not_proved_is_unavailable(cli, tmp_path):
     (row,) = cli("run", *SMALL, *options).rows
     assert row["status"] == "unavailable"
     assert "computes in float32" in row["reason"]
+
+
+@pytest.mark.frameworks
+def test_jax_takes_every_product_in_bf16_the_backward_ones_too():
+    script = """
+import jax, numpy as np
+from backends.adapters.jax import JaxRegressor
+from backends.models import Network
+from backends.protocol import Task
+from backends.seeding import initial_weights
+network, x = Network(hidden=(8, 8)), np.ones((4, 3), np.float32)
+loss = JaxRegressor(Task(model=network, n_rows=4, n_features=3))._loss
+traced = jax.make_jaxpr(jax.grad(loss))(initial_weights(network, 3, 0), x, x[:, 0], None)
+products = [step for step in traced.eqns if step.primitive.name == "dot_general"]
+assert len(products) >= 8
+assert {str(v.aval.dtype) for p in products for v in p.invars} == {"bfloat16"}
+"""
+    python = environments.build(parse_backend("jax"), "cpu", SILENT)
+    settings = {"cwd": Path(__file__).parents[2], "env": os.environ | {"BENCH_PRECISION": "bf16"}}
+    assert subprocess.run([python, "-B", "-c", script], **settings).returncode == 0

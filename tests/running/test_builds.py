@@ -127,3 +127,13 @@ def test_a_pin_that_cannot_work_is_refused(spec, message):
 
 def test_a_gpu_build_s_version_is_the_backend_s():
     assert parse_backend("mxnet").version_in({"python": "3.11", "mxnet-cu117": "1.9.1"}) == "1.9.1"
+
+
+def test_the_latest_releases_need_cuda_13(nvidia_smi):
+    old, new = (Target(Gpu("", "L4", driver, 8.9)) for driver in (570, 580))
+    assert choose(["xgboost>=3.4"], old).ways == (("xgboost-cu12>=3.4",),)
+    assert choose(["xgboost>=3.4"], new).ways == (("xgboost>=3.4",),)
+    nvidia_smi("L4", driver="570.133.07", compute="8.9")
+    assert "needs driver 580" in decision("torch")
+    nvidia_smi("L4", compute="8.9")
+    assert decision("torch") == "torch===2.16.0"

@@ -95,3 +95,27 @@ def test_windows_is_pointed_to_wsl(monkeypatch, capsys):
     assert "WSL" in capsys.readouterr().err
     with pytest.raises(bench.BenchError, match="WSL"):
         bench.run()
+
+
+@pytest.mark.parametrize(
+    ("visible", "names"),
+    [("2,0", ["C", "A"]), ("GPU-1,0", ["B", "A"]), ("1,7,0", ["B"]), ("-1", [])],
+)
+def test_gpus_are_numbered_in_the_order_that_makes_them_visible(
+    nvidia_smi, monkeypatch, visible, names
+):
+    nvidia_smi("A", "B", "C")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert [gpu.name for gpu in gpus()] == names
+
+
+@pytest.mark.slow
+def test_a_function_chooses_its_own_precision_and_shares_the_gpu(cli, tmp_path):
+    (tmp_path / "m.py").write_text(
+        "from os import environ\n"
+        "assert 'NVIDIA_TF32_OVERRIDE' not in environ\n"
+        "assert environ['XLA_PYTHON_CLIENT_PREALLOCATE'] == 'false'\n"
+        "assert environ['TF_FORCE_GPU_ALLOW_GROWTH'] == 'true'\n"
+        "def fit(X, y):\n    return lambda X: X[:, 0]\n"
+    )
+    assert cli("run", "--train", "m.py:fit", "--dataset", "horsepower", "--repeats", 1).status == 0

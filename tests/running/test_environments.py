@@ -5,7 +5,7 @@ import http.server
 import os
 import shutil
 import socket
-import sys
+import tarfile
 import threading
 import zipfile
 
@@ -16,6 +16,7 @@ from support.processes import FAULTY, SMALL, Family, until
 from bench.core.errors import BenchError
 from bench.running import environments
 from bench.running.progress import SILENT
+from bench.running.resolution import pythons_for
 from bench.study.backend import parse_backend
 from bench.study.builds import Target
 from bench.study.devices import Gpu
@@ -205,20 +206,24 @@ def test_a_missing_python_excuses_only_a_default_backend(cli, tmp_path, monkeypa
     assert run.ok
 
 
-def test_a_framework_with_no_wheel_for_this_python_gets_an_older_one(adapter, tmp_path):
-    minor = sys.version_info.minor - 1
+def test_a_python_with_a_wheel_is_taken_before_a_source_build(adapter, tmp_path):
     try:
-        environments.uv("python", "find", "--no-python-downloads", f"3.{minor}")
+        environments.uv("python", "find", "--no-python-downloads", "3.11")
     except BenchError:
-        pytest.skip(f"needs Python 3.{minor}")
-    tag = f"cp3{minor}-cp3{minor}-{next(iter(platform_tags()))}"
-    write_wheel(tmp_path / "wheels", "bench_test_widget", "3.0", tag)
+        pytest.skip("needs Python 3.11")
+    wheels, name = tmp_path / "wheels", "bench_test_widget"
+    write_wheel(wheels, name, "3.0", f"cp311-cp311-{next(iter(platform_tags()))}")
+    (source := tmp_path / f"{name}-3.0").mkdir()
+    (source / "PKG-INFO").write_text(f"Metadata-Version: 2.2\nName: {name}\nVersion: 3.0\n")
+    (source / "setup.py").write_text("raise SystemExit('a compiler is needed')")
+    with tarfile.open(wheels / f"{source.name}.tar.gz", "w:gz") as archive:
+        archive.add(source, source.name)
     python = environments.build(parse_backend(f"{adapter}==3.0"), "cpu", SILENT)
-    assert list(python.parents[1].glob(f"lib/python3.{minor}/*/bench_test_widget.py"))
+    assert list(python.parents[1].glob(f"lib/python3.11/*/{name}.py"))
 
 
 def test_mxnet_never_gets_a_python_that_a_worker_refuses():
-    assert environments.pythons_for(parse_backend("mxnet"), minor=14) == ["3.11", "3.10"]
+    assert pythons_for(parse_backend("mxnet"), "3.15") == ["3.11", "3.10"]
 
 
 @pytest.fixture

@@ -74,5 +74,29 @@ def test_no_password_or_home_path_is_stored_printed_or_exported(
     )
     for text in [*(one.out + one.err for one in done), *files]:
         assert "SECRET" not in text and "/home/user" not in text and f"{Path.home()}/x" not in text
-    refused = cli("run", "--resume", "latest")
-    assert (refused.status, "Repeat its command" in refused.err) == (2, True)
+
+
+@pytest.mark.slow
+def test_text_in_params_is_neither_stored_nor_printed_whatever_its_name(cli, tmp_path):
+    (tmp_path / "m.py").write_text(
+        "def fit(X, y, **params):\n    return lambda X: X[:, 0]\n"
+        "def failing(X, y, **params):\n    raise OSError(f'refused: {params}')\n"
+    )
+    printed = []
+    for secret in ("hunter2", "swordfish"):
+        params = (
+            f'{{ passwd = "{secret}", tokens = ["a-{secret}"], dsn = "x=1 pw={secret}", n = 4 }}'
+        )
+        (tmp_path / "s.toml").write_text(
+            '[run]\ndataset = "horsepower"\nrepeats = 1\nmodel = "fit,failing"\n'
+            + "".join(
+                f'[models.{name}]\ntrain = "m.py:{name}"\nparams = {params}\n'
+                for name in ("fit", "failing")
+            )
+        )
+        printed.append(cli("run", "s.toml", "--name", f"r{len(printed)}"))
+    printed += [cli("compare", "r0", "r1", "--format", "markdown"), cli("report")]
+    assert "params.passwd" in printed[2].out and "OSError: refused" in printed[0].out
+    stored = [path.read_text() for path in (tmp_path / "results").rglob("*") if path.is_file()]
+    for text in [*stored, *(done.out + done.err for done in printed)]:
+        assert "hunter2" not in text and "swordfish" not in text

@@ -113,3 +113,11 @@ def noisy(n):
 
 def two_outputs(n):
     return keras.Sequential([keras.Input((n,)), layers.Dense(2)])
+
+
+def embedded(n):
+    """Each batch repeats an index."""
+    inputs = keras.Input((n,))
+    vectors = layers.Embedding(2, 4)(ops.cast(inputs[:, 0] > 0, "int32"))
+    model = keras.Model(inputs, layers.Dense(1)(ops.concatenate([inputs, vectors], 1)))
+    return _compiled(model, keras.optimizers.AdamW(0.02))

@@ -50,7 +50,7 @@ class Family:
         found = []
         for process in self.alive():
             with contextlib.suppress(psutil.Error):
-                if "backends.worker" in " ".join(process.cmdline()):
+                if "backends.worker" in "".join(process.cmdline()[:4]):
                     found.append(process)
         return found
 

@@ -73,3 +73,9 @@ def kept(n):
 
 def two_outputs(n):
     return nn.Linear(n, 2)
+
+
+def strided(n):
+    layer = nn.Linear(n, 8)
+    layer.weight = nn.Parameter(torch.randn(8, n + 1)[:, :-1])
+    return nn.Sequential(layer, nn.Linear(8, 1))

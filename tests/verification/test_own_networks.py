@@ -30,6 +30,18 @@ def test_a_planted_mistake_fails_the_command(cli, mistake):
     assert done.rows[1]["deviation"] > 1e-2
 
 
+@pytest.mark.frameworks
+def test_sparse_gradients_are_named_as_the_cause_and_no_loop_is_blamed(cli):
+    model = f"{SUPPORT}/keras_models.py:embedded"
+    options = ("--backend", "keras,keras-jax", "--loop", "stock", "--format", "json")
+    done = cli("verify", "--keras", model, *options)
+    assert done.status == 0
+    assert [row["reason"] and "repeated index" in row["reason"] for row in done.rows] == [
+        None,
+        True,
+    ]
+
+
 class Scripted:
     """An executor whose predictions are `answer(backend, loop, seed)`."""
 
