@@ -5,8 +5,8 @@ inputs:
     description: The study file.
     default: study.toml
   base:
-    description: The revision to judge against.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The revision to judge against. For a pull request, what it is merged into.
+    default: ""
   arguments:
     description: Further flags of `check`, separated by spaces, such as --strict.
     default: ""
@@ -29,6 +29,15 @@ runs:
         BASE: ${{ inputs.base }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
+        if [ -z "$BASE" ]; then
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then
+            echo "::error::Only a pull request has a base of its own. Set the input 'base'."
+            exit 2
+          fi
+          # The event's own record of the base can be older than what was merged.
+          git cat-file -e "$GITHUB_SHA" 2>/dev/null || git fetch --quiet --depth=1 origin "$GITHUB_SHA"
+          BASE=$(git cat-file commit "$GITHUB_SHA" | sed -n '2s/^parent //p')
+        fi
         if ! git cat-file -e "$BASE^{commit}" 2>/dev/null; then
           git fetch --quiet --depth=1 origin "$BASE"
           BASE=$(git rev-parse FETCH_HEAD)
@@ -50,8 +59,12 @@ runs:
         verdict=$(cat "$RUNNER_TEMP/tabular-bench.md" 2>/dev/null || true)
         body=$(printf '%s\n%s' "$MARK" "${verdict:-The check gave no verdict. See its log.}")
         issues="repos/$GITHUB_REPOSITORY/issues"
+        # The workflow's own token is no user, and cannot ask who it is.
+        ME=$(gh api user --jq .login 2>/dev/null) || ME=
+        export ME
         ours=$(gh api --paginate "$issues/$NUMBER/comments" \
-          --jq '.[] | select(.user.type == "Bot" and (.body | startswith(env.MARK))) | .id')
+          --jq '.[] | select(.body | startswith(env.MARK))
+            | select(if env.ME == "" then .user.type == "Bot" else .user.login == env.ME end) | .id')
         if [ -n "$ours" ]; then
           gh api --silent --method PATCH "$issues/comments/${ours%%$'\n'*}" -f body="$body"
         else

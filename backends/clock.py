@@ -9,65 +9,86 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from backends.family import descendants_cpu_s
 
 _BATCH_S, _BATCHES = 5e-4, 7
 _LONG_S = 0.004
 _TAIL_CALLS, _TAIL_S, _TAIL_LIMIT_S = 200, 0.01, 2.0
+_ALONE = 0.95  # of the CPU time, beyond which the main thread did the work by itself
 
 
 class Reading(NamedTuple):
     wall_s: float
-    cpu_s: float  # of every thread
-    queued_s: float  # how long this thread was ready to run and had no core
+    cpu_s: float  # of every thread and every descendant process
+    main_cpu_s: float  # of the main thread
+    queued_s: float  # how long that was ready to run and had no core
     waits: int  # how often any thread gave up its core to wait for something
 
 
 @cache
-def _scheduler_file(thread: int) -> int | None:
-    path = Path("/proc/thread-self/schedstat")
-    return os.open(path, os.O_RDONLY) if path.exists() else None
+def _main_thread() -> tuple[int, int] | None:
+    """Its clock, and its file of the scheduler's figures. Only Linux has them."""
+    if not (path := Path(f"/proc/self/task/{os.getpid()}/schedstat")).exists():
+        return None
+    clock = time.pthread_getcpuclockid(threading.main_thread().ident or 0)
+    return clock, os.open(path, os.O_RDONLY)
 
 
-def _queued_s() -> float:
-    file = _scheduler_file(threading.get_native_id())
-    return 0.0 if file is None else int(os.pread(file, 128, 0).split()[1]) / 1e9
-
-
-def read() -> Reading:
+def _read_own() -> Reading:
     """All at one moment: readings with a loss of the core between them are taken again."""
+    if not (main := _main_thread()):
+        return Reading(time.perf_counter(), time.process_time(), time.process_time(), 0.0, 0)
     while True:
-        queued_s, waits = _queued_s(), resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-        cpu_s, wall_s = time.process_time(), time.perf_counter()
-        if _queued_s() == queued_s:
-            return Reading(wall_s, cpu_s, queued_s, waits)
+        queued_ns = os.pread(main[1], 128, 0).split()[1]
+        waits = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        own = time.perf_counter(), time.process_time(), time.clock_gettime(main[0])
+        if os.pread(main[1], 128, 0).split()[1] == queued_ns:
+            return Reading(*own, int(queued_ns) / 1e9, waits)
+
+
+def read(*, starting: bool = False) -> Reading:
+    """Looking for descendants takes time, which is kept outside the span."""
+    if starting:
+        others_s, own = descendants_cpu_s(), _read_own()
+    else:
+        own, others_s = _read_own(), descendants_cpu_s()
+    return own._replace(cpu_s=own.cpu_s + others_s)
 
 
 class Clock:
     """Adds up the time between each `start` and `stop`.
 
-    With `alone`, `elapsed_s` is the time that the code would have taken with a core to itself.
+    With `alone`, `elapsed_s` is the time that the code would have taken with a core to itself. A
+    main thread that sleeps while others work is not blocked. Only an observer outside can tell how
+    much of `asleep_s` is of that kind, so here it counts only if no others worked.
     """
 
     def __init__(self, *, alone: bool = False, cores: int = 1) -> None:
-        self.wall_s = self.cpu_s = self.queued_s = 0.0
+        self.wall_s = self.cpu_s = self.queued_s = self.asleep_s = self._alone_s = 0.0
         self._alone, self._cores = alone, cores
 
     def start(self) -> None:
-        self._began = read()
+        self._began = read(starting=True)
 
     def stop(self) -> None:
-        wall_s, cpu_s, queued_s, waits = (b - a for a, b in zip(self._began, read(), strict=True))
+        span: Any = (b - a for a, b in zip(self._began, read(), strict=True))
+        wall_s, cpu_s, main_cpu_s, queued_s, waits = span
         # Time in which this process did not run went to other programs, or it was blocked. Waiting
         # for a core while one of its own threads has it is neither.
         idle_s = max(wall_s - cpu_s / self._cores, 0.0)
         self.queued_s += min(queued_s, idle_s) if waits or self._cores > 1 else idle_s
+        # Without a wait, what is left over is time for which the host took the core away.
+        asleep_s = max(wall_s - main_cpu_s - queued_s, 0.0) if waits else 0.0
+        self._alone_s += cpu_s + (asleep_s if main_cpu_s >= _ALONE * cpu_s else 0.0)
+        self.asleep_s += asleep_s
         self.wall_s += wall_s
         self.cpu_s += cpu_s
 
     @property
     def elapsed_s(self) -> float:
-        return self.wall_s - self.queued_s if self._alone else self.wall_s
+        return self._alone_s if self._alone else self.wall_s
 
 
 def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> float:

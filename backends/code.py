@@ -20,6 +20,7 @@ from backends.protocol import Array
 from backends.provenance import is_users
 
 objects: dict[str, Any] = {}  # what the Python API was given
+installed: list[Path] = []  # folders with the user's own project, as built
 entry_files: dict[str, str] = {}  # where each piece of code was found
 
 
@@ -61,6 +62,10 @@ def _import_as_python_would(path: Path) -> ModuleType:
     folder, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
     while (folder / "__init__.py").is_file():
         folder, parts = folder.parent, [folder.name, *parts]
+    for site in installed:  # where its compiled and generated files are too
+        if (built := site / path.relative_to(folder)).is_file():
+            folder, path = site, built
+            break
     sys.path.insert(0, str(folder))
     name = ".".join(parts)
     spec = importlib.util.find_spec(name) if all(map(str.isidentifier, parts)) else None

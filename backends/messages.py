@@ -21,7 +21,7 @@ class StartUp:
     search_path: tuple[str, ...] = ()  # where the user's modules are looked for first
     objects: dict[str, Pickled] = field(default_factory=dict)  # by the code that names them
     models: tuple[Model, ...] = ()  # whose code to import, off the clock
-    leave_no_files: bool = False
+    installed: tuple[str, ...] = ()  # folders with the user's own project, as built
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +82,8 @@ class Trained:
     validation_errors: tuple[float, ...] = ()  # RMSE over the target's deviation
     calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
     predicted: Array | None = None
-    profile: dict[str, float] = field(default_factory=dict)  # seconds in each function itself
+    profile: dict[str, float] = field(default_factory=dict)  # seconds by function
+    asleep_s: float = 0.0  # for how much of the training the main thread neither ran nor could
     loaded: Loaded | None = None
 
 

@@ -1,12 +1,13 @@
-"""The worker's own process: its cores, its memory and its working folder."""
+"""The worker's own process: its cores and its memory."""
 
 import contextlib
 import os
 import resource
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from backends import family
 
 _SELF = Path("/proc/self")
 _LINUX = sys.platform == "linux"
@@ -17,14 +18,15 @@ def is_amd() -> bool:
 
 
 def _confine(cores: set[int]) -> None:
-    for thread in (_SELF / "task").iterdir():
-        with contextlib.suppress(ProcessLookupError):  # it has ended meanwhile
-            os.sched_setaffinity(int(thread.name), cores)
+    for process in (os.getpid(), *family.own_descendants()):
+        for thread in family.threads(process):
+            with contextlib.suppress(ProcessLookupError):  # it has ended meanwhile
+                os.sched_setaffinity(int(thread.rpartition("/")[2]), cores)
 
 
 @contextlib.contextmanager
 def confined(n_cores: int | None) -> Iterator[None]:
-    """Keep every thread on `n_cores` cores, starting from the one that the scheduler chose.
+    """Keep every thread and descendant on `n_cores` cores, from the one it is on.
 
     Thread settings are not enough: JAX has none, and TensorFlow, JAX and MXNet compute on one
     thread while Python runs on another.
@@ -33,21 +35,13 @@ def confined(n_cores: int | None) -> Iterator[None]:
         yield
         return
     allowed = sorted(os.sched_getaffinity(0))
-    current = int((_SELF / "stat").read_text().rpartition(")")[2].split()[36])
+    current = int(family.status("self")[36])
     first = allowed.index(current) if current in allowed else 0
     _confine(set((allowed[first:] + allowed[:first])[:n_cores]))
     try:
         yield
     finally:
         _confine(set(allowed))
-
-
-def leave_no_files() -> None:
-    """Move to a temporary folder of links to this one's files, so that paths still read."""
-    mirror = Path(tempfile.mkdtemp())
-    for entry in Path.cwd().iterdir():
-        (mirror / entry.name).symlink_to(entry)
-    os.chdir(mirror)
 
 
 def forget_peak_rss() -> None:
@@ -57,8 +51,7 @@ def forget_peak_rss() -> None:
 
 
 def peak_rss_mb() -> float:
-    if _LINUX:  # `ru_maxrss` would count the coordinator's peak, which a child inherits
-        _, found, rest = (_SELF / "status").read_text().partition("VmHWM:")
-        if found:
-            return int(rest.split()[0]) / 1024
+    # `ru_maxrss` would count the coordinator's peak, which a child inherits.
+    if peak_mb := family.megabytes("self/status", b"VmHWM"):
+        return peak_mb
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**10 if _LINUX else 2**20)

@@ -1,45 +1,69 @@
-"""Where a training's time went."""
+"""Where a training's time went, by sampling. Timing every call would magnify the Python in it."""
 
-import contextlib
-import cProfile
-from collections.abc import Iterator
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections import defaultdict
 from pathlib import Path
+from types import FrameType
+from typing import Any
 
 from backends import clock
+from backends.provenance import is_users
+
+_EVERY_S = 5e-4
+
+
+def _function(frame: FrameType | None) -> str | None:
+    """The user's innermost one, which answers for the libraries that it calls."""
+    codes = (each.f_code for each, _ in traceback.walk_stack(frame))
+    code = next((code for code in codes if is_users(code.co_filename)), None)
+    return code and f"{code.co_name} ({Path(code.co_filename).name})"
 
 
 class Profiler:
-    """Its time stands still while it is paused. Disabling it would lose the calls under way."""
+    """Between each `start` and `stop`. Child processes count towards the function that waits."""
 
     def __init__(self) -> None:
-        self._skipped_s = 0.0
-        self._paused_at: float | None = None
-        self.profile = cProfile.Profile(self._time, builtins=False)
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._clock: clock.Clock | None = None
+        self._cpu_s: dict[int, float] = {}  # of the other threads, at the last sample
+        signal.signal(signal.SIGALRM, self._sample)
 
-    def _time(self) -> float:
-        if self._paused_at is not None:
-            return self._paused_at
-        now = clock.read()
-        return now.wall_s - now.queued_s - self._skipped_s
+    def start(self) -> None:
+        self._others()
+        self._clock = clock.Clock(alone=True)
+        self._clock.start()
+        signal.setitimer(signal.ITIMER_REAL, _EVERY_S)
 
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        self._paused_at = began = self._time()
-        try:
-            yield
-        finally:
-            self._paused_at = None
-            self._skipped_s += self._time() - began
+    def stop(self) -> None:
+        self._clock = None
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
-    def seconds_by_function(self) -> dict[str, float]:
-        """Time in compiled code counts towards the Python function that called it."""
-        seconds: dict[str, float] = {}
-        for entry in self.profile.getstats():
-            if not isinstance(code := entry.code, str) and not _is_harness(code.co_filename):
-                name = f"{code.co_name} ({Path(code.co_filename).name})"
-                seconds[name] = seconds.get(name, 0.0) + entry.inlinetime
-        return seconds
+    def _others(self) -> list[tuple[str, float]]:
+        """The other threads that are in the user's code, and what each has used since last time."""
+        found, frames = [], sys._current_frames()
+        for thread in threading.enumerate()[1:] if sys.platform == "linux" else ():
+            try:  # the number of a thread's clock, which `pthread_getcpuclockid` may crash to get
+                now_s = time.clock_gettime(~(thread.native_id or 0) << 3 | 6)
+            except OSError:
+                continue
+            ident = thread.ident or 0
+            used_s, self._cpu_s[ident] = now_s - self._cpu_s.get(ident, 0.0), now_s
+            if ident in frames and used_s > 0 and (name := _function(frames[ident])):
+                found.append((name, used_s))
+        return found
 
-
-def _is_harness(file: str) -> bool:
-    return Path(file).parent == Path(__file__).parent or file == contextlib.__file__
+    def _sample(self, number: int, frame: Any) -> None:
+        if not (span := self._clock):
+            return
+        span.stop()
+        left_s = span.elapsed_s
+        for name, used_s in self._others():
+            self.seconds[name] += used_s
+            left_s -= used_s
+        innermost = f"{frame.f_code.co_name} ({Path(frame.f_code.co_filename).name})"
+        self.seconds[_function(frame) or innermost] += max(left_s, 0.0)
+        self.start()

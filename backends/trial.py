@@ -175,12 +175,16 @@ class Training:
 
         def resume() -> None:
             nonlocal resumed
+            if profiler:
+                profiler.start()
             training.start()
             resumed = clock.now_s()
 
         def pause() -> None:
             regressor.synchronize()
             training.stop()
+            if profiler:
+                profiler.stop()
 
         def on_epoch(loss: float | None = None, *, validation_rmse: float | None = None) -> None:
             if validation_rmse is not None:
@@ -190,10 +194,9 @@ class Training:
                 return
             pause()
             ends_s.append(training.elapsed_s)
-            with profiler.paused() if profiler else contextlib.nullcontext():
-                evaluation.start()
-                out_of_patience = self._end_epoch(regressor, loss)
-                evaluation.stop()
+            evaluation.start()
+            out_of_patience = self._end_epoch(regressor, loss)
+            evaluation.stop()
             if len(ends_s) == request.stop_after:
                 raise _Stop
             if out_of_patience:
@@ -210,10 +213,9 @@ class Training:
         report(Pause("starting"))
         whole = True
         try:
-            with profiler.profile if profiler else contextlib.nullcontext():
-                resume()
-                fit(self._orders, on_epoch)
-                pause()
+            resume()
+            fit(self._orders, on_epoch)
+            pause()
         except _Stop as stop:
             whole = isinstance(stop, _OutOfPatience)
         report(Pause("finished", len(ends_s)))
@@ -234,7 +236,8 @@ class Training:
             losses=tuple(self._losses),
             validation_losses=tuple(self._validation.losses),
             validation_errors=tuple(errors) if is_curve else (),
-            profile=profiler.seconds_by_function() if profiler else {},
+            profile=profiler.seconds if profiler else {},
+            asleep_s=training.asleep_s,
         )
         if not whole:
             return trained

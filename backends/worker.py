@@ -17,7 +17,7 @@ import numpy as np
 from backends import code, provenance, wire
 from backends.messages import Failure, Loaded, Pause, Ready, StartUp, Train, Trained
 from backends.models import Model, Network
-from backends.process import confined, leave_no_files
+from backends.process import confined
 from backends.protocol import Adapter, Unsupported
 from backends.redaction import without_params
 from backends.trial import Built, Diverged, Training
@@ -45,7 +45,11 @@ class Worker:
     def _open_search_path(self) -> None:
         # A cache would litter the user's folders, and misses an edit made within the second.
         sys.dont_write_bytecode = True
-        sys.path[:0] = self._setup.search_path
+        code.installed[:] = map(Path, self._setup.installed)
+        sys.path[:0] = folders = [*self._setup.installed, *self._setup.search_path]
+        # A Python that the training starts is to find the same code.
+        inherited = os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
+        os.environ.update(PYTHONPATH=inherited, PYTHONDONTWRITEBYTECODE="1")
 
     def _load_adapter(self) -> Adapter:
         path = Path(self._setup.adapter_file)
@@ -69,8 +73,6 @@ class Worker:
             for name in [name for name in sys.modules if name.partition(".")[0] == "backends"]:
                 del sys.modules[name]  # the user's package has the name, and ours is all loaded
         code.receive(setup.objects)
-        if setup.leave_no_files:
-            leave_no_files()
         for model in setup.models:
             with contextlib.suppress(Exception):  # that model's own trials will report it
                 code.load(model.code) if model.code else None
@@ -89,7 +91,7 @@ class Worker:
 
     def _start_up(self) -> Ready | Failure:
         """Import, and train on a few rows, so that no case is charged for one-off work."""
-        given = dict(os.environ)
+        given = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         gc.disable()  # a framework's import makes many objects and little garbage
         self._adapter = adapter = self._load_adapter()
         if self._setup.device == "gpu" and getattr(adapter, "is_cpu_build", lambda: False)():
@@ -116,8 +118,9 @@ class Worker:
             self._loaded = len(sys.modules), loaded
         return self._loaded[1]
 
-    def _report(self, pause: Pause) -> None:
-        if pause.stage != "training" or time.monotonic() - self._reported > _REPORT_EVERY_S:
+    def _report(self, request: Train, pause: Pause) -> None:
+        due = not request.shares_core and time.monotonic() - self._reported > _REPORT_EVERY_S
+        if due or pause.stage != "training":
             wire.send(self._replies, pause)
             wire.receive(self._requests)
             self._reported = time.monotonic()
@@ -131,7 +134,7 @@ class Worker:
             self._built = built = None
             gc.collect()
             self._built = built = training.set_up(self._adapter)
-        trained = training.measure(built.regressor, self._report)
+        trained = training.measure(built.regressor, partial(self._report, request))
         return replace(trained, loaded=self._what_is_loaded())
 
     def serve(self) -> None:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from bench.analysis.summary import Row, summarise
-from bench.core.limits import with_threshold
 from bench.core.metrics import METRICS
 from bench.gate.compare import compare_runs
 from bench.gate.judgement import Judgement
@@ -23,7 +22,7 @@ from bench.study.load import StudySource, load_study
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from bench.gate.gate import Gate
+    from bench.gate.request import Request
     from bench.running.runner import Context
 
 
@@ -128,14 +127,13 @@ def _context(options: dict[str, Any]) -> Iterator[Context]:
 
 
 @contextmanager
-def _gate(study: StudySource, options: dict[str, Any]) -> Iterator[Gate]:
-    from bench.gate.ab import StudyRequest
-    from bench.gate.gate import Gate
+def _request(study: StudySource, options: dict[str, Any]) -> Iterator[Request]:
+    from bench.gate.request import Request
 
     own = {name: options.pop(name) for name in ("threshold", "strict") if name in options}
-    max_s = options.pop("max_seconds", Gate.max_s)
+    max_s = options.pop("max_seconds", Request.max_s)
     with _context(options) as context:
-        yield Gate(request=StudyRequest(study, options), context=context, max_s=max_s, **own)
+        yield Request(study=study, flags=options, context=context, max_s=max_s, **own)
 
 
 def run(
@@ -177,7 +175,7 @@ def compare(
     old, now = (
         r._run if isinstance(r, Run) else load(r, results=results)._run for r in (base, new)
     )
-    judgement = compare_runs(old, now, with_threshold(now.header.limits, threshold))
+    judgement = compare_runs(old, now, threshold=threshold)
     return Comparison(replace(judgement, strict=strict))
 
 
@@ -190,14 +188,18 @@ def ab(
     **options: Any,
 ) -> Comparison:
     """Measure two backends live, or the working tree and the git revision `base`."""
+    from bench.gate import commands
+
     keep_trials = bool(options.get("results"))
-    with _gate(study, options) as gate:
-        return Comparison(replace(gate, keep_trials=keep_trials).ab(a, b, base))
+    with _request(study, options) as request:
+        return Comparison(commands.ab(replace(request, keep_trials=keep_trials), a, b, base))
 
 
 def check(
     study: StudySource = None, *, base: str | None = None, accept: bool = False, **options: Any
 ) -> Comparison:
     """Judge the working tree against the git revision `base`, or else against the kept baseline."""
-    with _gate(study, options) as gate:
-        return Comparison(gate.check(base, accept=accept)[1])
+    from bench.gate import commands
+
+    with _request(study, options) as request:
+        return Comparison(commands.check(request, base, accept=accept)[1])

@@ -96,11 +96,11 @@ def benchmark_training(
     import msgspec
 
     from bench.analysis.summary import summarise
-    from bench.gate.evidence import run_of
     from bench.output.text import printable
     from bench.running import executor
     from bench.running.local import require_hardware
     from bench.running.plan import make_plan
+    from bench.running.recorder import run_of
     from bench.running.runner import Context, new_header
 
     def measure(chosen: StudyCase | None = None, /, **options: Any) -> Row:

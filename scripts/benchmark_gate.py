@@ -1,11 +1,12 @@
 """Measure the regression gates, live, in real git repositories.
 
 verdicts  false alarms and finds, beside four busy loops
-keras     the same for Keras's `fit`, which waits on threads of its own
+kinds     the same for threads, joblib, Keras's `fit` and a `DataLoader` with workers
+moved     the same work moved between those, against what `run` finds on a quiet machine
 faults    a worse RMSE, a broken import and more epochs, with no history
 memory    sharing a core against taking turns, on a change that is bound by memory
 upgrade   Keras 2.15 against Keras 3, in two commits
-peers     time to a verdict, against asv and release 0.1.0
+peers     time to a verdict, against asv
 history   `history` over many stored runs
 """
 
@@ -19,12 +20,14 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    for part in (live.keras, live.faults, live.memory, live.upgrade):
+    for part in (live.faults, live.memory, live.upgrade):
         commands.add_parser(part.__name__).set_defaults(main=part)
 
-    command = commands.add_parser("verdicts")
-    command.add_argument("--at-once", type=int, default=1, help="tries that run side by side")
-    command.set_defaults(main=live.verdicts)
+    for part in (live.verdicts, live.moved, live.kinds):
+        command = commands.add_parser(part.__name__)
+        command.add_argument("--at-once", type=int, default=1, help="tries that run side by side")
+        command.set_defaults(main=part)
+    command.add_argument("--only", nargs="+", choices=live.KINDS, default=live.KINDS)
 
     command = commands.add_parser("peers")
     command.add_argument("--rounds", type=int, default=3)

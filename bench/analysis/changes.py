@@ -7,9 +7,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import msgspec
 
 from bench.core.case import AXES, SELECTORS, SWEPT, Case
+from bench.core.labels import grouped
 from bench.core.privacy import is_sealed, sealed
 from bench.core.trial import Trial
 from bench.store.run import StoredRun
+from bench.study.requirements import is_option
 from bench.study.study import model_table
 
 type _Key = Callable[[Case], Hashable]
@@ -42,6 +44,10 @@ def _by(*axes: str, backend: Callable[[str], str] = family) -> _Key:
     return lambda case: (backend(case.backend), *(getattr(case, a) for a in axes if a != "backend"))
 
 
+def _work(case: Case) -> Hashable:
+    return case.dataset, case.model, case.device, case.threads, case.rows
+
+
 def match(old: Sequence[Case], new: Sequence[Case], *, renamed: bool = False) -> dict[int, int]:
     """Each new case's place among the old. A looser match is made only where it is the only one.
 
@@ -60,6 +66,14 @@ def match(old: Sequence[Case], new: Sequence[Case], *, renamed: bool = False) ->
         old_counts, new_counts = Counter(before.values()), Counter(after.values())
         places = {value: place for place, value in before.items()}
         found |= {i: places[v] for i, v in after.items() if old_counts[v] == new_counts[v] == 1}
+    taken = set(found.values())
+    left = grouped((p for p in range(len(old)) if p not in taken), lambda p: _work(old[p]))
+    for index, case in enumerate(new):  # a model of another kind has other backends and loops
+        others = [
+            p for p in left.get(_work(case), ()) if old[p].definition.kind != case.definition.kind
+        ]
+        if others and index not in found:
+            found[index] = min(others, key=lambda place: old[place].loop != case.loop)
     return dict(sorted(found.items()))
 
 
@@ -117,12 +131,11 @@ def what_changed(old: StoredRun, before: Trial, new: StoredRun, after: Trial) ->
     if a and b:  # a worker that never started has not lost its packages
         if a.version != b.version:  # which a pinned name would only repeat
             first, second = ({"backend": case.backend.partition("==")[0]} for case in cases)
-        # Format 1 listed only a few packages, so one that a side lacks says nothing there.
-        names = (
-            {*a.packages, *b.packages}
-            if old.header.format == new.header.format
-            else {*a.packages} & {*b.packages}
-        )
+        # A worker lists the packages that it has loaded, so one that a side lacks may be there.
+        declared = (text for v in (a, b) for text in v.requirements if not is_option(text))
+        names = {*a.packages} & {*b.packages} | {
+            re.split(r"[^\w.-]", t)[0].lower() for t in declared
+        }
         for side, versions in ((first, a), (second, b)):
             side |= {
                 name: versions.packages[name] for name in sorted(names) if name in versions.packages

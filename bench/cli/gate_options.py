@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bench.cli import options
 
 if TYPE_CHECKING:
-    from bench.gate.gate import Gate
+    from bench.gate.request import Request
 
 
 def add_verdicts(parser: argparse.ArgumentParser, margin: str) -> None:
@@ -25,7 +25,13 @@ def add_live(parser: argparse.ArgumentParser, base: str) -> None:
     add = parser.add_argument
     add("--base", metavar="REF", help=base)
     add("--study", type=Path, metavar="STUDY.toml", help="cases and limits; flags override it")
-    add("--max-seconds", type=float, default=120.0, metavar="S", help="for a case; default: 120")
+    add(
+        "--max-seconds",
+        type=float,
+        default=120.0,
+        metavar="S",
+        help="for a case; it also ends a hung trial; default: 120",
+    )
     add("--machine", metavar="NAME", help="what to call this machine; default: its hardware")
     options.add_study(parser)
 
@@ -35,13 +41,13 @@ def add_kept_trials(parser: argparse.ArgumentParser) -> None:
 
 
 @contextmanager
-def gate(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator[Gate]:
-    from bench.gate.ab import StudyRequest
-    from bench.gate.gate import Gate
+def request(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator[Request]:
+    from bench.gate.request import Request
 
     with options.context(args) as context:
-        yield Gate(
-            request=StudyRequest(args.study, options.flags(args)),
+        yield Request(
+            study=args.study,
+            flags=options.flags(args),
             context=context,
             threshold=args.threshold,
             max_s=args.max_seconds,

@@ -90,7 +90,7 @@ class Outcome(Struct, frozen=True, kw_only=True, tag="outcome", omit_defaults=Tr
 class Baseline(Struct, frozen=True, kw_only=True, tag="baseline"):
     """Makes a run the one that `check` rebuilds and measures against."""
 
-    commit: str | None  # that holds the user's source; otherwise a copy lies beside the run
+    commit: str | None  # that holds the source, where release 0.2.0 kept no copy beside the run
 
 
 Record = Versions | Profile | Trial | Predictions | Outcome | Baseline

@@ -1,9 +1,12 @@
 """Where the user's code lies: in the working tree, or in another version of it."""
 
+import filecmp
+import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+FIRST = "0"  # the name of the private copy from which others are made
 OUTSIDE = "_outside"  # stands for the folder of a file that is not in the project
 
 
@@ -19,6 +22,27 @@ class Tree:
 
     moved: tuple[tuple[Path, Path], ...] = ()  # files or folders, each with its stand-in
     study_folder: Path | None = None
+    scratch: Path | None = None  # in which each NAME/PROJECT stands for the project
+
+    def private(self, name: str) -> Tree:
+        """With a folder of that name in place of the project. It is not made here."""
+        assert self.scratch
+        root = project_root()
+        return replace(self, moved=((root, self.scratch / name / (root.name or "project")),))
+
+    @property
+    def root(self) -> Path:
+        return self.locate(project_root())
+
+    def as_the_users(self, text: str) -> str:
+        """With the working tree's paths in place of those of its stand-ins."""
+        root = project_root()
+        if self.scratch:
+            inside = rf"{re.escape(str(self.scratch))}/[\w-]+/{re.escape(root.name or 'project')}"
+            text = re.sub(inside, lambda found: str(root), text)
+        for original, stand_in in self.moved:
+            text = text.replace(str(stand_in), str(original))
+        return text
 
     def locate(self, path: str | Path) -> Path:
         path = Path(path).absolute()
@@ -28,18 +52,19 @@ class Tree:
                     return stand_in / candidate.relative_to(original)
         return path
 
+    def find(self, path: str | Path) -> Path:
+        """A file to read: this version's if it has one that differs, or else the working tree's."""
+        own, usual = self.locate(path), Path(path)
+        differs = own.is_file() and not (usual.is_file() and filecmp.cmp(own, usual))
+        return own if differs else usual
+
     def locate_code(self, code: str) -> str:
         file, _, name = code.rpartition(":")
         return f"{self.locate(file)}:{name}" if file.endswith(".py") else code
 
     def name_of(self, file: str) -> str:
         """A loaded file's path within the project, whichever version of it that is."""
-        path = Path(file)
-        for original, stand_in in self.moved:
-            if path.is_relative_to(stand_in):
-                path = original / path.relative_to(stand_in)
-                break
-        root = project_root()
+        path, root = Path(self.as_the_users(file)), project_root()
         return str(
             path.relative_to(root) if path.is_relative_to(root) else Path(OUTSIDE, path.name)
         )

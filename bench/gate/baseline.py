@@ -1,10 +1,12 @@
-"""The baseline of `check`: which run it is, and keeping it as something to run again."""
+"""The baseline of `check`: which run it is, and its stored settings as a side."""
 
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+import tarfile
+from collections.abc import Iterator, Mapping, Sequence
+from compression.zstd import ZstdError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +17,20 @@ from backends.provenance import checksum
 from bench.analysis.changes import match
 from bench.core.case import Case
 from bench.core.errors import BenchError
-from bench.core.git import git
-from bench.core.privacy import OMITTED
-from bench.core.records import FORMAT, Baseline
+from bench.core.privacy import OMITTED, is_sealed, sealed
+from bench.core.records import FORMAT
 from bench.core.tree import OUTSIDE, Tree, project_root
-from bench.gate import revisions
+from bench.gate import snapshots
+from bench.gate.request import Request
+from bench.gate.sides import Side, private_tree
 from bench.running.plan import Plan
 from bench.store.encoding import as_stored, decode_model
 from bench.store.run import StoredRun
-from bench.store.writer import appending
 from bench.study.backend import parse_backends
+from bench.study.catalog import built_in, find_dataset
+from bench.study.dataset import Dataset
+from bench.study.load import load_study
 from bench.study.parse import OBJECT
-from bench.study.study import Study
-
-_SETTINGS = (".toml", ".yaml", ".yml", ".json", ".ini", ".cfg")  # copied with the code beside them
-_LARGEST_SETTINGS = 1_000_000
 
 
 class CannotRebuild(Exception):
@@ -63,97 +64,6 @@ def _sources(run: StoredRun) -> dict[str, str]:
     return {name: digest for versions in run.versions for name, digest in versions.sources.items()}
 
 
-def _copy_of(run: StoredRun) -> Path:
-    return run.path.with_suffix(".source")
-
-
-def _clean_commit(run: StoredRun) -> str | None:
-    """The commit, if it holds every module that the run loaded."""
-    commit, names = run.header.commit, list(_sources(run))
-    if commit and names and not commit.endswith("-dirty"):
-        with suppress(BenchError):
-            git(
-                "--literal-pathspecs",
-                "ls-files",
-                "--error-unmatch",
-                "--",
-                *names,
-                folder=project_root(),
-            )
-            return git("rev-parse", commit)
-    return None
-
-
-def _files(run: StoredRun, plan: Plan) -> dict[str, Path]:
-    """Where each source lies. Those outside the project are looked for beside the named code."""
-    named = [backend.path for backend in plan.backends.values()]
-    named += [Path((case.own_code or "").rpartition(":")[0]) for case in plan.cases]
-    folders = [*(path.parent for path in named), *map(Path, plan.study.tree.search_path())]
-    found = {}
-    for name, digest in _sources(run).items():
-        places = [project_root() / name, *(folder / Path(name).name for folder in folders)]
-        if same := [p for p in places if p.is_file() and checksum(str(p)) == digest]:
-            found[name] = same[0]
-    return found
-
-
-def _settings_in(folder: Path) -> Iterator[Path]:
-    for file in folder.iterdir():
-        small = file.is_file() and file.stat().st_size <= _LARGEST_SETTINGS
-        wanted = small and file.suffix in _SETTINGS and not file.name.startswith(".")
-        if wanted:
-            yield file
-
-
-def keep(run: StoredRun, plan: Plan) -> None:
-    """Make a run the baseline."""
-    commit = _clean_commit(run)
-    files = {} if commit else _files(run, plan)
-    copies = [(file, _copy_of(run) / name) for name, file in files.items()]
-    folders = dict.fromkeys((file.parent, place.parent) for file, place in copies)
-    try:
-        for original, copy in folders:
-            copy.mkdir(parents=True, exist_ok=True)
-            for settings in _settings_in(original):
-                shutil.copy(settings, copy)
-        for file, place in copies:
-            shutil.copy(file, place)
-    except OSError as error:
-        raise BenchError(
-            f"Cannot copy the source into {_copy_of(run)}: {error.strerror}."
-        ) from error
-    with appending(run.path) as append:
-        append(Baseline(commit=commit))
-
-
-def _link_data(original: Path, copy: Path) -> None:
-    """What a copy of the source lacks and is no code, such as data, is the working tree's."""
-    for entry in original.iterdir():
-        is_code = entry.suffix == ".py" or (entry / "__init__.py").exists()
-        if (place := copy / entry.name).is_dir() and entry.is_dir():
-            _link_data(entry, place)
-        elif not (is_code or place.exists() or entry.name in (".git", "__pycache__")):
-            place.symlink_to(entry)
-
-
-@contextmanager
-def _source_tree(run: StoredRun) -> Iterator[Tree]:
-    cases = run.header.cases
-    commit = run.baseline.commit if run.baseline else run.header.commit
-    if not _sources(run) and not any(".py" in case.backend for case in cases):
-        yield Tree()  # it ran nothing of the user's
-    elif _copy_of(run).is_dir():
-        with revisions.stand_in() as (tree, folder):
-            shutil.copytree(_copy_of(run), folder, dirs_exist_ok=True)
-            _link_data(project_root(), folder)
-            yield tree
-    elif commit and not commit.endswith("-dirty"):
-        with revisions.checked_out(revisions.resolve(commit)) as tree:
-            yield tree
-    else:
-        raise CannotRebuild("its source was not kept")
-
-
 def _restored(stored: Any, today: Any, run: StoredRun) -> Any:
     """With what scrubbing left out: a file from the baseline's sources, all else from today."""
     if isinstance(stored, dict):
@@ -181,19 +91,70 @@ def _restored(stored: Any, today: Any, run: StoredRun) -> Any:
     raise CannotRebuild(f'it used "{stored}", which was not stored in full')
 
 
-def _plan(run: StoredRun, study: Study, cases: Sequence[Case], tree: Tree) -> Plan:
-    places = match(run.header.cases, [as_stored(case) for case in cases], renamed=True)
-    today = {old: cases[new] for new, old in places.items()}
-    rebuilt = []
-    for index, case in enumerate(run.header.cases):
-        if (case.definition.code or "").startswith(OBJECT):
-            raise CannotRebuild("its model was a Python object, which a run does not keep")
-        if index in today:
-            stored, now = (msgspec.to_builtins(one.definition) for one in (case, today[index]))
-            definition = decode_model(Model, _restored(stored, now, run))
-            case = msgspec.structs.replace(case, definition=definition)
-        rebuilt.append(case)
-    # An interpreter is not needed again, since the packages that it had are known.
+def _texts(run: StoredRun, today: Plan, tree: Tree) -> dict[tuple[str, str], Any]:
+    """Values of `params` by name and fingerprint, from wherever their text may still be."""
+    models = [*built_in().models.values(), *(case.definition for case in today.cases)]
+    if run.header.study_file:
+        with suppress(BenchError):
+            models += load_study(run.header.study_file, tree).models.values()
+    with run.path.open("rb") as file:  # earlier releases stored it
+        stored = msgspec.json.decode(file.readline())["cases"]
+    tables = [model.keywords for model in models]
+    tables += [(c.get("definition") or c.get("baseline") or {}).get("params", {}) for c in stored]
+    whole = ({k: v for k, v in table.items() if OMITTED not in str(v)} for table in tables)
+    return {
+        item: table[item[0]]
+        for table in whole
+        for item in sealed(table).items()
+        if is_sealed(item[1])
+    }
+
+
+def _definition(
+    stored: Model, now: Model, run: StoredRun, texts: Mapping[tuple[str, str], Any]
+) -> Model:
+    if (stored.code or "").startswith(OBJECT):
+        raise CannotRebuild("its model was a Python object, which a run does not keep")
+    table, params = msgspec.to_builtins(stored), stored.keywords
+    # Its interpreter is not needed again, since the packages that it had are known.
+    table = _restored(table | {"params": {}, "python": None}, msgspec.to_builtins(now), run)
+    for name, value in params.items():
+        if is_sealed(value) and (name, value) not in texts:
+            # Release 0.2.0 left out what it took for a secret or a path, and used today's.
+            if run.header.product != "0.2.0" or name not in now.keywords:
+                raise CannotRebuild(f"the text of params.{name} has changed, and was not stored")
+            params[name] = now.keywords[name]
+        elif is_sealed(value):
+            params[name] = texts[name, value]
+    table["requirements"] = [
+        re.sub(r"(?<=^--editable=)[^[]*", lambda path: str(Path(path[0]).absolute()), text)
+        for text in table.get("requirements", ())
+    ]
+    return decode_model(Model, table | {"params": params})
+
+
+def _dataset(run: StoredRun, case: Case, now: Dataset) -> Dataset:
+    """Its own settings. A file whose path was not stored is today's."""
+    tables = run.header.study.get("datasets", {})
+    if (table := tables.get(case.dataset)) is None:
+        return find_dataset(built_in(), case.dataset) if now.built_in else now
+    for key in ("file", "test_file"):
+        if name := table.get(key):
+            table = table | {
+                key: getattr(now, key) if OMITTED in name else str(Path(name).absolute())
+            }
+    return msgspec.convert(table, Dataset)
+
+
+def _plan(run: StoredRun, today: Plan, tree: Tree) -> Plan:
+    study, texts = today.study, _texts(run, today, tree)
+    places = match(run.header.cases, [as_stored(case) for case in today.cases], renamed=True)
+    rebuilt, datasets = list(run.header.cases), {}
+    for new, old in places.items():
+        case, now = run.header.cases[old], today.cases[new]
+        definition = _definition(case.definition, now.definition, run, texts)
+        rebuilt[old] = msgspec.structs.replace(case, definition=definition)
+        datasets[case.dataset] = _dataset(run, case, find_dataset(study, now.dataset))
     named = [re.sub("@.*", "", spec) for spec in run.header.study["run"]["backend"]]
     specs = _restored(named, study.run.backend, run) or [case.backend for case in run.header.cases]
     available = list(parse_backends(specs, tree).values())
@@ -203,7 +164,7 @@ def _plan(run: StoredRun, study: Study, cases: Sequence[Case], tree: Tree) -> Pl
     }
     pinned = tuple(
         msgspec.structs.replace(
-            versions, requirements=case.definition.requirements, code=case.own_code
+            versions, requirements=case.definition.requirements, python=None, code=case.own_code
         )
         for stored, case in zip(run.header.cases, rebuilt, strict=True)
         for versions in run.versions
@@ -215,20 +176,24 @@ def _plan(run: StoredRun, study: Study, cases: Sequence[Case], tree: Tree) -> Pl
             raise CannotRebuild(f"{versions.backend} is not as it was")
     for name, digest in _sources(run).items():
         path = tree.locate(project_root() / name)
-        if path.is_file() and checksum(str(path)) == digest:
-            continue
-        if not name.startswith(OUTSIDE):  # a module from elsewhere is shared, like a package
+        if path.is_file() and checksum(str(path)) != digest and not name.startswith(OUTSIDE):
             raise CannotRebuild(f"{name} is not as it was")
     tree = replace(tree, study_folder=study.tree.study_folder)
-    return Plan(replace(study, tree=tree), backends, tuple(rebuilt), {}, pinned)
+    study = replace(study, tree=tree, datasets=datasets, limits=run.header.limits)
+    return Plan(study, backends, tuple(rebuilt), {}, pinned)
 
 
 @contextmanager
-def rebuilt(run: StoredRun, study: Study, cases: Sequence[Case]) -> Iterator[Plan]:
-    """The baseline's own cases, code and packages. `study` and `cases` are today's."""
+def kept_side(run: StoredRun, today: Plan, request: Request) -> Iterator[Side]:
+    """The baseline's own cases, files and packages."""
+    commit = f" ({run.header.commit})" if run.header.commit else ""
     with ExitStack() as stack:
         try:
-            plan = _plan(run, study, cases, stack.enter_context(_source_tree(run)))
-        except (BenchError, OSError) as error:
+            tree = Tree()
+            if _sources(run) or any(".py" in case.backend for case in run.header.cases):
+                write = partial(snapshots.restore, run, request.context.results)
+                tree = stack.enter_context(private_tree(write, today.study))
+            plan = _plan(run, today, tree)
+        except (BenchError, OSError, EOFError, tarfile.TarError, ZstdError) as error:
             raise CannotRebuild(str(error)) from error
-        yield plan
+        yield Side(f"the baseline {run.name}{commit}", plan)

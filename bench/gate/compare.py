@@ -1,23 +1,23 @@
 """One stored run against another."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
-from bench.analysis.changes import changed_settings, match
+from bench.analysis.changes import changed_settings, match, what_changed
+from bench.core.case import Case
 from bench.core.errors import BenchError
-from bench.core.limits import Limit
-from bench.core.metrics import Metric
-from bench.gate.judge import Standard, judge_case, remarks, vanished
-from bench.gate.judgement import Judgement, MetricVerdict
-from bench.gate.sides import Side, changes, sides_of
-from bench.stats.intervals import Interval, between_runs
-from bench.stats.noise import disturbed_trials
+from bench.core.labels import grouped, labels
+from bench.core.limits import Limit, with_threshold
+from bench.core.metrics import ERRORS, JUDGED, METRICS
+from bench.core.trial import Trial
+from bench.gate.judge import Limits, judge, loosenings, vanished
+from bench.gate.judgement import Judgement
+from bench.gate.samples import Samples
 from bench.store import pytest_benchmark
 from bench.store.folder import find_run
 from bench.store.run import StoredRun, read_run
-
-_BUSY_DRIFT = 0.08  # other programs also take the caches, which no counter shows
 
 
 def open_run(reference: str | Path, results: Path) -> StoredRun:
@@ -28,73 +28,82 @@ def open_run(reference: str | Path, results: Path) -> StoredRun:
     return read_run(path, brief=True)
 
 
-def _companions(side: Side) -> set[str]:
+def _companions(run: StoredRun, case: Case) -> set[str]:
     """The work that shared a case's process, and may have left memory behind in it."""
-    sharing = (case for case in side.run.header.cases if case.worker == side.case.worker)
-    return {repr((case.dataset, case.rows, case.definition)) for case in sharing}
+    sharing = (other for other in run.header.cases if other.worker == case.worker)
+    return {repr((other.dataset, other.rows, other.definition)) for other in sharing}
 
 
-def _was_busy(side: Side) -> bool:
-    timed = (trial.metrics for trial in side.result.timed)
-    return bool(disturbed_trials((m["train_s"], m.get("train_queued_s", 0.0)) for m in timed))
-
-
-def _costs(side: Side, metric: Metric) -> list[float]:
-    """A training's wait for a core is other programs' doing, and is left out."""
-    waits = {t.seed: t.metrics.get("train_queued_s", 0.0) for t in side.result.timed}
-    return [
-        cost - waits[seed] * (metric.name == "train_s") for seed, cost in side.costs(metric).items()
+def _obstacles(runs: Sequence[StoredRun], sides: Sequence[Sequence[Trial]]) -> dict[str, str]:
+    """Errors are comparable on any machine and under any settings, on the same test rows."""
+    old, new = (run.header.cases[trials[0].case] for run, trials in zip(runs, sides, strict=True))
+    pairs: dict[str, list[object]] = {
+        "machine": [mode(trial.machine for trial in trials) for trials in sides],
+        "jobs": [run.header.jobs for run in runs],
+    }
+    unlike = changed_settings(old, new) + [
+        f"{k} {a} → {b}" for k, (a, b) in pairs.items() if a != b
     ]
+    found = {name: ", ".join(unlike) for name in JUDGED if unlike and name not in ERRORS}
+    if _companions(runs[1], new) - _companions(runs[0], old):
+        for name in (name for name in JUDGED if METRICS[name].unit == "MB"):
+            found.setdefault(name, "further cases now share its process")
+    if len({trials[0].metrics.get("predict_rows") for trials in sides}) > 1:
+        found.setdefault(
+            "predict_rows_per_s", "predictions are now timed on another number of rows"
+        )
+    if not set.intersection(*({trial.seed for trial in trials} for trials in sides)):
+        return found | dict.fromkeys(ERRORS, "no seed in common")
+    return found | dict.fromkeys(ERRORS if old.checksum != new.checksum else (), "the data differ")
 
 
-def _estimate(
-    base: Side, new: Side, unjudged: str, metric: Metric, confidence: float
-) -> tuple[Interval, str | None]:
-    old, now = base.result.row, new.result.row
-    obstacles = [
-        *changed_settings(base.case, new.case),
-        *[f"machine {old.machine} → {now.machine}"] * (old.machine != now.machine),
-        *[f"jobs {old.jobs} → {now.jobs}"] * (old.jobs != now.jobs),
-    ]
-    if metric.unit == "MB" and not obstacles and _companions(new) - _companions(base):
-        obstacles.append("further cases now share its process")
-    batches = {side.result.timed[0].metrics.get("predict_rows") for side in (base, new)}
-    if metric.rate_of == "predict_s" and len(batches) > 1:
-        obstacles.append("predictions are now timed on another number of rows")
-    busy = metric.unit != "MB" and (_was_busy(base) or _was_busy(new))
-    drift = metric.drift + _BUSY_DRIFT * busy
-    interval = between_runs([_costs(new, metric)], [_costs(base, metric)], drift, confidence)
-    return interval, unjudged or ", ".join(obstacles) or None
+def samples_of(base: StoredRun | None, new: StoredRun, places: Mapping[int, int]) -> list[Samples]:
+    """`places` gives the base's case for each of the new run's that has one."""
+    before, after = (grouped(run.trials if run else (), lambda t: t.case) for run in (base, new))
+    every, cases = [], new.header.cases
+    for index, (case, label) in enumerate(zip(cases, labels(cases), strict=True)):
+        now = after.get(index, [])
+        then = before.get(places[index], []) if index in places else None
+        samples = Samples(label=label, case=case, seeds=new.header.seeds, new=now, base=then)
+        if base and then and now:
+            samples = replace(samples, obstacles=_obstacles((base, new), (then, now)))
+        every.append(samples)
+    return every
+
+
+def changes(base: StoredRun, new: StoredRun, every: Iterable[Samples]) -> tuple[str, ...]:
+    """What differs between the sides, each thing once."""
+    firsts = ((s.base[0], s.new[0]) for s in every if s.base and s.new)
+    return tuple({change: 0 for a, b in firsts for change in what_changed(base, a, new, b)})
 
 
 def judge_stored(
-    base: StoredRun | None, new: StoredRun, limits: Sequence[Limit], unjudged: str = ""
+    base: StoredRun | None, new: StoredRun, limits: Sequence[Limit], *, renamed: bool = False
 ) -> Judgement:
-    """`unjudged` is a reason for judging only errors and budgets."""
-    old, now = sides_of(base) if base else [], sides_of(new)
-    places = match(base.header.cases, new.header.cases, renamed=bool(unjudged)) if base else {}
-    pairs = [(old[places[i]] if i in places else None, side) for i, side in enumerate(now)]
-    standard = Standard(limits=limits, fine=False, cases=len(places))
-    rows: list[MetricVerdict] = []
-    for before, side in pairs:
-        estimate = partial(_estimate, before, side, unjudged) if before else None
-        rows += judge_case(before, side, standard, estimate)
-    rows += vanished(base.header.cases, places.values()) if base else ()
-    return Judgement(
-        base=base.name if base else "",
-        new=new.name,
-        rows=tuple(rows),
-        changed=changes((before, side) for before, side in pairs if before),
-        added=tuple(side.label for before, side in pairs if not before and side.result.ok),
-        notes=tuple(remarks(pairs, limits)),
+    places = match(base.header.cases, new.header.cases, renamed=renamed) if base else {}
+    every, names = samples_of(base, new, places), (base.name if base else "", new.name)
+    found = judge(
+        every, Limits(limits, cases=len(places)), names, named_backends=new.names_backends
     )
+    if not base:
+        return found
+    rows = found.rows + vanished(base.header.cases, places.values())
+    return replace(found, rows=rows, changed=changes(base, new, every))
 
 
-def compare_runs(base: StoredRun, new: StoredRun, limits: Sequence[Limit] = ()) -> Judgement:
-    if not match(base.header.cases, new.header.cases):
-        first = [sides[0].label if (sides := sides_of(run)) else "nothing" for run in (base, new)]
+def compare_runs(
+    base: StoredRun, new: StoredRun, limits: Sequence[Limit] = (), threshold: float | None = None
+) -> Judgement:
+    """`limits` replace those that the new run has stored."""
+    old, now = base.header.cases, new.header.cases
+    if not (places := match(old, now)):
+        first = [next(iter(labels(cases)), "nothing") for cases in (old, now)]
         raise BenchError(
             f"{base.name} and {new.name} have no case in common: one starts with {first[0]}, the "
             f"other with {first[1]}. Compare two runs of one study, or two backends with `ab`."
         )
-    return judge_stored(base, new, limits or new.header.limits)
+    before, after = (
+        Limits(with_threshold(limits or run.header.limits, threshold)) for run in (base, new)
+    )
+    loosened = loosenings(((old[j], now[i]) for i, j in places.items()), before, after)
+    return replace(judge_stored(base, new, after.given), loosened=tuple(dict.fromkeys(loosened)))

@@ -1,226 +1,137 @@
-"""Two sides measured now, in rounds of fresh processes, until each case is decided."""
+"""Two sides, measured now and judged: where the gate's three parts meet."""
 
-import math
-import random
-import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace as with_fields
 
-from backends.messages import Failure
+from bench.analysis.changes import match
 from bench.core.errors import BenchError
-from bench.core.labels import grouped, labels
-from bench.core.limits import Limit
-from bench.gate import pairs
-from bench.gate.evidence import PROCESSES, Evidence, Pair, run_of
-from bench.gate.judge import Standard, is_excused, remarks
-from bench.gate.judgement import Hotspot, Judgement, Untestable
-from bench.gate.origins import require_own_files
-from bench.gate.sides import changes
-from bench.running.executor import Executor, Measurement, one_line
-from bench.running.local import require_hardware
-from bench.running.machine import usable_cores
-from bench.running.plan import Plan
-from bench.running.runner import Context, new_header
-from bench.stats.intervals import import_quantile
+from bench.core.labels import labels
+from bench.core.limits import Limit, with_threshold
+from bench.core.tree import project_root
+from bench.gate.compare import changes, samples_of
+from bench.gate.judge import Limits, judge, loosenings, open_metrics, slowdown, vanished
+from bench.gate.judgement import Judgement, Untestable
+from bench.gate.measure import Measure
+from bench.gate.pairs import can_share_core
+from bench.gate.request import Request
+from bench.gate.samples import Samples
+from bench.gate.series import Series
+from bench.gate.sides import Side
+from bench.gate.tables import on_rows_of
+from bench.preparing.profile import profile
+from bench.running.plan import Plan, make_plan
+from bench.running.recorder import run_of
+from bench.running.runner import new_header, run_plan
 from bench.store.encoding import as_stored
 from bench.store.run import StoredRun
 
-_PAIRS = 3  # at most, in each pair of processes
-_MOST_ROUNDS = 12
-_HOTSPOTS, _LEAST_GROWTH = 3, 0.01
+_CHECK = Limit(threshold={"train_s": 0.05})
 
 
-@dataclass(frozen=True, kw_only=True)
-class Terms:
-    """What a live gate is asked for."""
-
-    limits: Sequence[Limit]
-    fine: bool = True  # which of each metric's margins
-    max_s: float = 120.0  # for a case
-    must_start: bool = False  # a side that does not is a bad request, not a verdict
-    explain: bool = True  # profile a slower training
-
-    def __post_init__(self) -> None:
-        if not self.max_s > 0:
-            raise BenchError("--max-seconds must be above 0.")
+def limits_of(given: Sequence[Limit], request: Request, *, fine: bool) -> Limits:
+    return Limits(with_threshold(given if fine else (_CHECK, *given), request.threshold), fine)
 
 
-class LiveComparison:
-    """`plans` are the base's and the new side's, with the same cases at the same places."""
+def _renumbered(run: StoredRun, places: Sequence[int]) -> tuple[Any, ...]:
+    return tuple(
+        with_fields(r, case=places[r.case]) if hasattr(r, "case") else r for r in run.records
+    )
 
-    def __init__(self, plans: Sequence[Plan], terms: Terms, context: Context) -> None:
-        require_hardware(plans[1].study.run)
-        self._plans, self._terms, self._context = plans, terms, context
-        shared = pairs.can_share_core(*(case for plan in plans for case in plan.cases))
-        first = with_fields(new_header(plans[1], context), shared_core=shared)
-        self._headers = [as_stored(with_fields(first, cases=plan.cases)) for plan in plans]
-        cases = plans[1].cases
-        # Errors get a lower risk than times, since every further look is a further chance.
-        standard = Standard(
-            limits=terms.limits, fine=terms.fine, cases=len(cases), error_risk=0.002
+
+def _shared_code(base: Plan, new: Plan) -> Iterator[str]:
+    """What a reader may take to differ between two revisions, and cannot."""
+    for old, case in zip(base.cases, new.cases, strict=True):
+        file = Path((case.own_code or "").rpartition(":")[0])
+        outside = file.suffix == ".py" and not file.resolve().is_relative_to(project_root())
+        if old.own_code == case.own_code and (outside or case.own_code in new.study.objects):
+            yield f"The code of {case.model} is not in the repository, so both sides ran the same."
+
+
+def _same_work(base: Plan, new: Plan) -> dict[int, int]:
+    """Between two backends, each case's partner is the one that differs in nothing else."""
+    old, now = ([c.coordinates | {"backend": ""} for c in plan.cases] for plan in (base, new))
+    return {index: old.index(case) for index, case in enumerate(now) if case in old}
+
+
+def compare_sides(
+    base: Side,
+    new: Side,
+    request: Request,
+    *,
+    fine: bool,
+    backends: bool = False,
+    only: Collection[int] | None = None,
+    explain: bool = True,
+    profiled: bool = False,
+) -> tuple[Judgement, list[StoredRun]]:
+    """With each side's trials, not yet stored. A case that the base lacks is run once.
+
+    With `backends`, the sides differ only in those. `only` picks among the base's cases.
+    `explain` profiles a slower training, and `profiled` gives the new run a summary of its data.
+    """
+    try:
+        whole = make_plan(new.plan.study, base.plan.cases)
+    except BenchError as error:
+        raise (BenchError if only is None else Untestable)(str(error)) from error
+    old, context, names = base.plan.cases, request.context, labels(whole.cases)
+    found = _same_work(base.plan, whole) if backends else match(old, whole.cases, renamed=True)
+    if backends and not found:
+        raise BenchError(
+            f"{base.name} and {new.name} have no case in common. "
+            "Choose a --model, --loop and --device that both support."
         )
-        self._evidence = [
-            Evidence(self._headers, i, name, standard) for i, name in enumerate(labels(cases))
-        ]
-        self._hotspots: list[Hotspot] = []
-        self._interpreters: set[tuple[object, ...]] = set()
+    places: Mapping[int, int] = {i: j for i, j in found.items() if only is None or j in only}
+    before, notes = on_rows_of(base.plan, whole, places)
+    plans = before, replace(whole, cases=tuple(whole.cases[index] for index in places))
+    limits = replace(limits_of(request.load().limits, request, fine=fine), cases=len(places))
 
-    @contextmanager
-    def _processes(self, indices: Sequence[int]) -> Iterator[list[list[Executor]]]:
-        """A round's pairs of executors. Those of one lane share a core."""
-        shared, cores = self._evidence[indices[0]].shares_core, usable_cores()
-        cores = random.sample(cores, min(len(cores), PROCESSES))
-        with ExitStack() as stack:
-            started: list[list[Executor]] = [[] for _ in range(PROCESSES)]
-            for process, executors in enumerate(started):
-                for plan in self._plans:
-                    deployment = plan.deployment(self._headers[1].machine)
-                    if shared:
-                        timeout_s = deployment.timeout_s and 2 * deployment.timeout_s
-                        core = cores[process % len(cores)]
-                        deployment = replace(deployment, cores=(core,), timeout_s=timeout_s)
-                    executor = self._context.open_executor(deployment, self._context.progress)
-                    executors.append(stack.enter_context(closing(executor)))
-                    executor.start(plan.cases[index] for index in indices)
-            import_quantile()
-            for executors in started:
-                self._await(executors, indices[0])
-            yield started
+    series = []
+    for place, (index, *cases) in enumerate(zip(places, *(p.cases for p in plans), strict=True)):
+        known: dict[str, Any] = {
+            "seeds": whole.study.run.seeds,
+            "shared_core": can_share_core(*cases),
+        }
+        blank = Samples(label=names[index], case=cases[1], new=(), **known)
+        series.append(Series(place, blank, lambda s, mid: open_metrics(s, limits, mid_round=mid)))
+    wants_profile = partial(slowdown, limits=limits) if explain else lambda samples: False
+    measure = Measure(plans, context, request.max_s, wants_profile, must_start=backends)
+    measure.fill(series)
 
-    def _await(self, executors: Sequence[Executor], index: int) -> None:
-        cases = [plan.cases[index] for plan in self._plans]
-        starts = [executor.started(case) for executor, case in zip(executors, cases, strict=True)]
-        for start, error in zip(starts, (BenchError, Untestable), strict=True):
-            if isinstance(start.reply, Failure) and self._terms.must_start:
-                raise error(one_line(start.reply.reason))
-        if all(start.python for start in starts):
-            self._interpreters.add(tuple(start.python for start in starts))
-
-    def _measure(
-        self, executors: Sequence[Executor], index: int, seed: int, options: Sequence[pairs.Options]
-    ) -> list[Measurement]:
-        base = self._plans[0].job(index, seed)
-        jobs = [base, self._plans[1].job(index, seed, base)]
-        way = pairs.at_once if self._evidence[index].shares_core else pairs.in_turns
-        found = way(executors, jobs, options)
-        require_own_files(self._plans, [job.case for job in jobs], [side.loaded for side in found])
-        return found
-
-    def _round(self, evidence: Evidence, started: Sequence[Sequence[Executor]]) -> None:
-        began, first = time.monotonic(), len({pair.process for pair in evidence.pairs})
-        lanes = min(len(usable_cores()), PROCESSES) if evidence.shares_core else 1
-
-        def spent() -> float:
-            return (evidence.spent_s + time.monotonic() - began) / self._terms.max_s
-
-        def enough() -> bool:
-            heard = len({pair.process for pair in evidence.pairs}) == first + PROCESSES
-            return spent() > 1 or (heard and evidence.cleared)
-
-        def work(lane: int) -> None:
-            rested: set[int] = set()  # those that have trained a long model whole
-            for turn, process in product(range(_PAIRS), range(lane, PROCESSES, lanes)):
-                if evidence.broken or (turn and enough()):
-                    return
-                if process in rested:
-                    continue
-                detail = f"pair {len(evidence.pairs) + 1}; it stops once decided"
-                self._context.progress.update(task, min(spent(), 0.99), detail)
-                seed, part = evidence.next_pair()
-                options = [{"stop_after": epochs} for epochs in part or (None, None)]
-                sides = self._measure(started[process], evidence.index, seed, options)
-                evidence.pairs.append(Pair(first + process, sides, whole=not part))
-                if evidence.is_long and not part:
-                    rested.add(process)
-
-        task = f"Measuring {evidence.label}"
-        with ThreadPoolExecutor(lanes) as threads:
-            try:
-                list(threads.map(work, range(lanes)))
-            except BaseException:
-                for executor in (executor for executors in started for executor in executors):
-                    executor.kill()
-                raise
-        evidence.spent_s += time.monotonic() - began
-
-    def _explain(self, evidence: Evidence, executors: Sequence[Executor]) -> None:
-        """Profile both sides once more, off the clock."""
-        slower = any(
-            r.metric == "train_s" and r.cost.low > 1 and r.verdict == "worse"
-            for r in evidence.rows()
+    header = with_fields(new_header(whole, context), shared_core=all(s.shares_core for s in series))
+    base_run, new_run = (
+        run_of(
+            as_stored(with_fields(header, cases=plan.cases)),
+            (pair.sides[side] for each in series for pair in each.wholes),
         )
-        if not (slower and self._terms.explain):
-            return
-        seed, part = evidence.next_pair()
-        options = [{"stop_after": epochs, "profile": True} for epochs in part or (None, None)]
-        profiles = [
-            side.profile for side in self._measure(executors, evidence.index, seed, options)
-        ]
-        total_s = sum(profiles[0].values()) or math.inf
-        before, after = ({name: s / total_s for name, s in side.items()} for side in profiles)
-        growth = {name: share - before.get(name, 0) for name, share in after.items()}
-        self._hotspots += [
-            Hotspot(
-                case=evidence.label,
-                function=name,
-                base_share=before.get(name, 0),
-                new_share=after[name],
-            )
-            for name in sorted(growth, key=lambda name: -growth[name])[:_HOTSPOTS]
-            if growth[name] > _LEAST_GROWTH
-        ]
+        for side, plan in enumerate(plans)
+    )
+    every = [each.samples() for each in series]
+    changed = changes(base_run, new_run, every)
+    records, all_cases = _renumbered(new_run, list(places)), only is None and not backends
+    if all_cases and (added := [i for i in range(len(whole.cases)) if i not in found]):
+        alone = run_plan(replace(whole, cases=tuple(whole.cases[i] for i in added)), context)
+        once = zip(added, samples_of(None, alone, {}), strict=True)
+        every += [replace(samples, label=names[index]) for index, samples in once]
+        records += _renumbered(alone, added)
+    if {len(set(pair)) for pair in measure.interpreters} == {1}:
+        notes.append("Both sides shared one environment.")
+    if not backends:
+        notes += dict.fromkeys(_shared_code(*plans))
 
-    def _decide(self, undecided: list[Evidence]) -> None:
-        """For cases that share their workers. Each round starts new ones."""
-        progress = self._context.progress
-        for rounds_left in reversed(range(_MOST_ROUNDS)):
-            began = time.monotonic()
-            progress.update(task := f"Starting {PROCESSES} workers a side", 0)
-            with self._processes([evidence.index for evidence in undecided]) as started:
-                progress.update(task, 1)
-                starting_s = (time.monotonic() - began) / len(undecided)
-                for evidence in list(undecided):
-                    evidence.spent_s += starting_s if evidence.pairs else 0  # not a first install
-                    self._round(evidence, started)
-                    if evidence.decided or evidence.spent_s > self._terms.max_s or not rounds_left:
-                        self._explain(evidence, started[0])
-                        progress.update(f"Measuring {evidence.label}", 1)
-                        undecided.remove(evidence)
-            if not undecided:
-                return
-
-    def judge(self, base: str, new: str) -> Judgement:
-        """`base` and `new` name the sides."""
-        workers = grouped(
-            self._evidence, lambda e: tuple(p.cases[e.index].worker for p in self._plans)
-        )
-        for sharing in workers.values():  # one kind at a time, since each takes eight processes
-            self._decide(sharing)
-        sides = [(before, after) for before, after in map(Evidence.sides, self._evidence)]
-        trained = self.runs()[1]  # whether a backend is excused depends on the whole run
-        sides = [(before, replace(after, run=trained)) for before, after in sides]
-        excused = {after.label for before, after in sides if is_excused(before, after)}
-        one_environment = {len(set(pair)) for pair in self._interpreters} == {1}
-        return Judgement(
-            base=base,
-            new=new,
-            rows=tuple(row for e in self._evidence if e.label not in excused for row in e.rows()),
-            changed=changes(sides),
-            hotspots=tuple(self._hotspots),
-            notes=(
-                *["Both sides shared one environment."] * one_environment,
-                *remarks(sides, self._terms.limits),
-            ),
-        )
-
-    def runs(self) -> list[StoredRun]:
-        """Each side's whole trainings."""
-        return [
-            run_of(header, (pair.sides[side] for e in self._evidence for pair in e.wholes))
-            for side, header in enumerate(self._headers)
-        ]
+    judgement = judge(every, limits, (base.name, new.name), named_backends=new_run.names_backends)
+    earlier = limits_of(base.plan.study.limits, request, fine=fine)
+    loosened = loosenings(zip(*(plan.cases for plan in plans), strict=True), earlier, limits)
+    judgement = replace(
+        judgement.noting(*notes),
+        rows=judgement.rows + (vanished(old, found.values()) if all_cases else ()),
+        changed=changed,
+        loosened=tuple(dict.fromkeys(loosened)),
+        partners={names[index]: place for index, place in places.items()},
+    )
+    profiles = map(profile, whole.tables.values()) if profiled else ()
+    return judgement, [base_run, StoredRun(Path(), as_stored(header), (*profiles, *records))]

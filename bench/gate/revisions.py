@@ -1,17 +1,11 @@
-"""Another revision of the user's repository, laid out in a temporary folder."""
+"""The commits of the user's repository."""
 
 import shlex
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 from bench.core.errors import BenchError
 from bench.core.git import git
-from bench.core.tree import Tree, project_root
-from bench.running.kept import temporary_folder
-
-_SUBMODULE = "160000 commit "
+from bench.core.tree import project_root
 
 
 def resolve(ref: str) -> str:
@@ -43,42 +37,3 @@ def commits_since(good: str) -> list[str]:
         )
         raise BenchError(f'No commit lies between "{good}" and HEAD. {hint}')
     return [first, *later.split()]
-
-
-def _write_out(repository: Path, commit: str, folder: Path) -> None:
-    """Through an index of its own, so that nothing in the repository changes."""
-    with temporary_folder() as scratch:
-        index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-        git("read-tree", "--no-sparse-checkout", commit, folder=repository, **index)
-        git("checkout-index", "--all", f"--prefix={folder}/", folder=repository, **index)
-    for entry in git("ls-tree", "-r", "-z", commit, folder=repository).split("\0"):
-        inner, _, path = entry.removeprefix(_SUBMODULE).partition("\t")
-        if entry.startswith(_SUBMODULE) and (repository / path / ".git").exists():
-            _write_out(repository / path, inner, folder / path)
-
-
-def _share_ignored(root: Path, folder: Path) -> None:
-    """Ignored files, such as data and a generated `_version.py`, belong to no revision."""
-    options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")
-    for name in filter(None, git("ls-files", *options, folder=root).split("\0")):
-        original, place = root / name, folder / name
-        if place.parent.is_dir() and not place.exists() and original.name != "__pycache__":
-            shutil.copy(original, place) if name.endswith(".py") else place.symlink_to(original)
-
-
-@contextmanager
-def stand_in() -> Iterator[tuple[Tree, Path]]:
-    """An empty folder that stands for the project."""
-    with temporary_folder() as scratch:
-        root = project_root()
-        tree = Tree(((root, folder := Path(scratch).resolve() / (root.name or "project")),))
-        tree.locate(Path.cwd()).mkdir(parents=True)
-        yield tree, folder
-
-
-@contextmanager
-def checked_out(commit: str) -> Iterator[Tree]:
-    with stand_in() as (tree, folder):
-        _write_out(project_root(), commit, folder)
-        _share_ignored(project_root(), folder)
-        yield tree

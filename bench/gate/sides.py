@@ -1,62 +1,90 @@
-"""One case of one run."""
+"""A side: a private copy of one version of the user's files, and what is to be trained there."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
-from bench.analysis.changes import what_changed
-from bench.analysis.summary import Result, results_of
-from bench.core.case import Case
-from bench.core.labels import grouped, labels
-from bench.core.metrics import METRICS, Metric
-from bench.core.trial import Trial
-from bench.store.run import StoredRun
+from bench.core.errors import BenchError
+from bench.core.git import current_commit
+from bench.core.privacy import without_places
+from bench.core.tree import FIRST, Tree, project_root
+from bench.gate.request import Request
+from bench.gate.revisions import resolve
+from bench.running.checkout import write_commit, write_working_tree
+from bench.running.copies import add_files, named_files, project_files
+from bench.running.kept import temporary_folder
+from bench.running.plan import Plan
+from bench.study.backend import split_spec
+from bench.study.cases import backends_of, cases_of
+from bench.study.catalog import built_in
+from bench.study.study import Study
 
 
 @dataclass(frozen=True)
 class Side:
-    run: StoredRun
-    result: Result
-    label: str
-    trials: tuple[Trial, ...]  # good and bad
+    name: str
+    plan: Plan  # whose tables are yet to be read
 
-    @property
-    def case(self) -> Case:
-        return self.result.case
-
-    @property
-    def problem(self) -> Trial | None:
-        return next((trial for trial in self.trials if trial.status != "ok"), None)
-
-    def _measured(self, metric: Metric) -> tuple[Trial, ...]:
-        return self.result.timed if metric.depends_on_machine else self.result.scored
-
-    def costs(self, metric: Metric) -> dict[int, float]:
-        """By seed. Empty unless every trial has one."""
-        found = {trial.seed: metric.cost(trial) for trial in self._measured(metric)}
-        known = {seed: cost for seed, cost in found.items() if cost is not None}
-        return known if len(known) == len(found) else {}
-
-    def figure(self, name: str) -> float | None:
-        """As `show` prints it: over the study's own seeds, where a gate has measured more."""
-        metric, seeds = METRICS[name], self.run.header.seeds
-        return metric.average(trial for trial in self._measured(metric) if trial.seed in seeds)
+    @classmethod
+    def of(cls, name: str, study: Study) -> Side:
+        backends = backends_of(study)
+        return cls(name, Plan(study, backends, tuple(cases_of(study, backends)), {}))
 
 
-def sides_of(run: StoredRun) -> list[Side]:
-    """One per case. Of a case spread over unlike machines: a failure, or else the largest part."""
-    parts = grouped(results_of(run), lambda result: result.index).values()
-    chosen = [min(results, key=lambda r: (r.ok, -len(r.timed))) for results in parts]
-    trials = grouped(run.trials, lambda trial: trial.case)
-    return [
-        Side(run, result, label, tuple(trials.get(result.index, ())))
-        for result, label in zip(chosen, labels(run.header.cases), strict=True)
-    ]
+def code_files(study: Study) -> list[Path]:
+    """The adapters and models that a study names by their files."""
+    names = [split_spec(spec)[0] for spec in study.run.backend]
+    names += [(model.code or "").rpartition(":")[0] for model in study.models.values()]
+    paths = (Path(name).expanduser().absolute() for name in names if name.endswith(".py"))
+    return [path for path in paths if path.is_file()]
 
 
-def changes(pairs: Iterable[tuple[Side, Side]]) -> tuple[str, ...]:
-    """What differs between the sides, each thing once."""
-    found: dict[str, None] = {}
-    for base, new in pairs:
-        if base.trials and new.trials:
-            found |= dict.fromkeys(what_changed(base.run, base.trials[0], new.run, new.trials[0]))
-    return tuple(found)
+def ignored_but_named(study: Study) -> list[Path]:
+    named = list(named_files([*study.run.files, *code_files(study)]))
+    usual = set(project_files(project_root())) if named else set()
+    return [file for file in named if file not in usual]
+
+
+@contextmanager
+def private_tree(write: Callable[[Path], None], today: Study) -> Iterator[Tree]:
+    """`write` fills a folder. The ignored files that today's study names are then added."""
+    with temporary_folder() as scratch:
+        tree = Tree(scratch=scratch).private(FIRST)
+        write(tree.root)
+        add_files(ignored_but_named(today), project_root(), tree.root)
+        tree.locate(Path.cwd()).mkdir(parents=True, exist_ok=True)
+        yield tree
+
+
+@contextmanager
+def working_tree(request: Request) -> Iterator[Side]:
+    head, _, dirty = (current_commit() or "").partition("-")
+    state = f" ({head[:8]}{' with changes' if dirty else ''})" if head else ""
+    name, today = f"the working tree{state}", request.load()
+    shipped = {model.code for model in built_in().models.values()}
+    if not (code_files(today) or {m.code for m in today.models.values()} - shipped):
+        yield Side.of(name, today)  # nothing of the user's runs
+        return
+    write = partial(write_working_tree, project_root(), results=request.context.results)
+    with private_tree(write, today) as tree:
+        yield Side.of(name, request.load(tree))
+
+
+@contextmanager
+def revision(request: Request, ref: str, error: type[BenchError] = BenchError) -> Iterator[Side]:
+    commit = resolve(ref)
+    name = commit[:8] if commit.startswith(ref) else f"{ref} ({commit[:8]})"
+    with private_tree(partial(write_commit, project_root(), commit), request.load()) as tree:
+        try:
+            side = Side.of(name, request.load(tree))
+        except BenchError as cause:
+            raise error(f"At {name}: {tree.as_the_users(str(cause))}") from cause
+        yield side
+
+
+@contextmanager
+def with_backend(request: Request, spec: str) -> Iterator[Side]:
+    with working_tree(replace(request, flags=request.flags | {"backend": [spec]})) as side:
+        yield replace(side, name=without_places(spec))

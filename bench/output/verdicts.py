@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from bench.core.labels import counted, grouped, listing
 from bench.core.metrics import METRICS
-from bench.gate.judgement import STATUS, Judgement, MetricVerdict
+from bench.gate.judgement import GRAVEST_FIRST, STATUS, Judgement, Loosening, MetricVerdict
 from bench.output.document import Document, Section
 from bench.output.numbers import ABSENT, duration, figure, percent, rate, times
 
-_ORDER = ("worse", "inconclusive", "better", "same")
 _FEW_CASES = 2  # up to which every row is listed in full
 _MOST_CHANGES = 12
 
@@ -49,6 +48,8 @@ def _headline(judgement: Judgement) -> str:
 
     if worse := [r for r in rows if r.verdict == "worse" and judgement.counts_against(r)]:
         return f"Worse{share(worse)}: {sides}"
+    if broken := [row for row in rows if row.verdict == "broken"]:
+        return f"Broken on both sides{share(broken)}: {sides}"
     if judgement.accepted:
         return f"Accepted as the new baseline: {sides}"
     if len(judgement.added) == cases:
@@ -66,7 +67,7 @@ def _details(rows: Sequence[MetricVerdict]) -> Section:
     """The gravest cases first, each named once, as a line of its own if it is the only one."""
     cases = sorted(
         grouped(rows, lambda row: row.case).values(),
-        key=lambda group: min(_ORDER.index(row.verdict) for row in group),
+        key=lambda group: min(GRAVEST_FIRST.index(row.verdict) for row in group),
     )
     several = len(cases) > 1
     lines = (
@@ -139,8 +140,14 @@ def _notes(judgement: Judgement) -> Iterator[str]:
         shares = (
             f"{h.function} from {percent(h.base_share)} to {percent(h.new_share)}" for h in grown
         )
-        yield f"Where the time went{where}, in shares of the base's profile: {listing(shares)}."
+        yield f"Where the time went{where}, in shares of the base's time: {listing(shares)}."
     yield from judgement.notes
+
+
+def _loosening(found: Loosening) -> str:
+    show = percent if found.limit == "threshold" else "{:,g}".format
+    change = "is removed" if found.new is None else f"becomes {show(found.new)}"
+    return f"The {found.limit} of {show(found.base)} for {label(found.metric)} {change}."
 
 
 def verdicts(judgement: Judgement) -> Document:
@@ -164,7 +171,11 @@ def verdicts(judgement: Judgement) -> Document:
         "changed": judgement.changed,
         "added": judgement.added,
         "hotspots": judgement.hotspots,
+        "loosened": judgement.loosened,
         "notes": judgement.notes,
         "rows": rows,
     }
-    return Document(sections=(summary,) if few else (summary, _overview(rows)), data=data)
+    sections = [summary] if few else [summary, _overview(rows)]
+    if loosened := tuple(map(_loosening, judgement.loosened)):
+        sections.insert(0, Section(title="This change loosens the limits", notes=loosened))
+    return Document(sections=tuple(sections), data=data)

@@ -26,7 +26,7 @@ from bench.core.labels import listing
 from bench.running.kept import temporary_folder
 from bench.running.progress import Progress
 from bench.running.resolution import pythons_for, resolutions
-from bench.running.uv import torch_tag, uv, write_requirements
+from bench.running.uv import settings_in, torch_tag, uv, write_requirements
 from bench.study.backend import Backend
 from bench.study.builds import Choice, Target, choose, framework_of
 from bench.study.devices import Gpu
@@ -136,7 +136,9 @@ def choice_for(backend: Backend, device: Device) -> Choice:
 
 def _link(backend: Backend, device: Device) -> Path:
     python = str(backend.base or pythons_for(backend)[:1]), backend.requires_python
-    key = repr((sorted(choice_for(backend, device).ways[-1]), python, platform.machine()))
+    lines = sorted(choice_for(backend, device).ways[-1])
+    settings = filter(None, [settings_in(backend.folder)])
+    key = repr((lines, python, platform.machine(), *settings))
     name = backend.package or "numpy"
     return cache_dir() / "environments" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
@@ -183,6 +185,10 @@ class _Installation:
         self._progress.update(self._task, self._done, detail)
 
 
+def _where(backend: Backend) -> list[str]:
+    return ["--directory", str(backend.folder)] if backend.folder else []
+
+
 def _interpreter(backend: Backend, python: str) -> str | Path:
     if backend.base:
         return backend.base
@@ -194,7 +200,7 @@ def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress)
     task = f"Installing {backend.label}"
     progress.update(task, 0, "once only")
     pythons, wanted = pythons_for(backend), []
-    for found in resolutions(choice, pythons) if pythons else ():
+    for found in resolutions(choice, pythons, *_where(backend)) if pythons else ():
         try:
             uv("venv", "--clear", "--python", _interpreter(backend, found.python), folder)
         except BenchError:
@@ -206,7 +212,11 @@ def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress)
         with temporary_folder() as scratch:
             listed = scratch / "requirements.txt"
             # Without bytecode, every start of TensorFlow takes half as long again.
-            options = ["--compile-bytecode", *write_requirements(listed, found.lines)]
+            options = [
+                "--compile-bytecode",
+                *_where(backend),
+                *write_requirements(listed, found.lines),
+            ]
             on_line = _Installation(task, progress)
             uv("pip", "install", "--python", folder, *options, "-r", listed, on_line=on_line)
         progress.update(task, 1)
@@ -226,7 +236,8 @@ def python_for(backend: Backend, device: Device) -> str:
     backend = like_here(backend)
     if python := built(backend, device):
         return version_of(python)
-    return next(resolutions(choice_for(backend, device), pythons_for(backend))).python
+    choice = choice_for(backend, device)
+    return next(resolutions(choice, pythons_for(backend), *_where(backend))).python
 
 
 def build(backend: Backend, device: Device, progress: Progress) -> Path:

@@ -33,6 +33,7 @@ class Deployment:
     machine: Machine
     tree: Tree = field(default_factory=Tree)
     objects: Mapping[str, Pickled] = field(default_factory=dict)
+    files: tuple[str, ...] = ()  # that a private copy gets, though it would leave them out
     pinned: tuple[Versions, ...] = ()  # environments to build again as they were
     timeout_s: float | None = None
     cores: tuple[int, ...] = ()  # empty for any

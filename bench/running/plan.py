@@ -17,7 +17,7 @@ from bench.running.executor import Deployment, Job
 from bench.running.objects import require_loadable
 from bench.study.backend import Backend
 from bench.study.cases import backends_of, cases_of
-from bench.study.catalog import datasets_of
+from bench.study.catalog import datasets_of, found_in
 from bench.study.study import Study
 
 _USUAL_PARAMETERS = 50_000  # of a model that the coordinator cannot look into
@@ -53,6 +53,7 @@ class Plan:
             machine=machine,
             tree=self.study.tree,
             objects=self.study.objects,
+            files=self.study.run.files,
             pinned=self.pinned,
             timeout_s=self.study.run.timeout,
         )
@@ -116,7 +117,7 @@ def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:
     tables = {
         (name, rows): load(
             name,
-            replace(datasets[name], rows=rows or datasets[name].rows),
+            replace(found_in(study.tree, datasets[name]), rows=rows or datasets[name].rows),
             study.frames.get(name),
             study.test_frame,
             keep_columns=as_read,

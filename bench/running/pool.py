@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +11,21 @@ from backends.models import Model
 from backends.provenance import is_users
 from bench.core.case import WORKER_AXES, Case
 from bench.core.labels import grouped
+from bench.core.tree import Tree, project_root
 from bench.running import environments
+from bench.running.copies import TooLarge, add_files, copy_files, named_files, visible_files
 from bench.running.executor import Deployment, OnPause, Started
+from bench.running.kept import temporary_folder
 from bench.running.objects import cannot_load
 from bench.running.process import Launch
 from bench.running.progress import SILENT, Progress
 from bench.running.supervisor import Supervisor
 from bench.study.backend import Backend
+from bench.study.catalog import built_in
 from bench.study.devices import find_gpu, kind_of
-from bench.study.requirements import is_option, name_of
+from bench.study.requirements import is_option, name_of, project_in
+
+_FOR_AN_ESTIMATOR = 10_000, 10**9  # files and bytes; the working folder may be a home folder
 
 
 class WorkerPool:
@@ -30,6 +37,30 @@ class WorkerPool:
         self.deployment, self._progress, self._install = deployment, progress, install
         self._supervisors: dict[Hashable, Supervisor] = {}
         self._killed = False
+        self._folders = ExitStack()
+
+    def _with_scratch(self) -> Tree:
+        if not (tree := self.deployment.tree).scratch:
+            tree = replace(tree, scratch=self._folders.enter_context(temporary_folder()))
+            self.deployment = replace(self.deployment, tree=tree)
+        return tree
+
+    def _folder(self, case: Case) -> Path:
+        """Estimators write files unasked, as CatBoost does. Other code may mean its files."""
+        here, tree = Path.cwd(), self.deployment.tree
+        if (
+            not case.own_code
+            or case.definition.trained_by != "baselines"
+            or tree.root != project_root()
+        ):
+            return tree.locate(here)
+        copy = self._with_scratch().private(f"estimator-{len(self._supervisors)}").locate(here)
+        copy.mkdir(parents=True)
+        if case.model not in built_in().models:
+            with suppress(TooLarge):
+                copy_files(visible_files(here), here, copy, _FOR_AN_ESTIMATOR)
+        add_files(named_files(self.deployment.files), here, copy)
+        return copy
 
     def _located(self, model: Model) -> Model:
         if not model.code:
@@ -39,6 +70,7 @@ class WorkerPool:
     def _backend(self, cases: Sequence[Case]) -> Backend:
         case, deployment = cases[0], self.deployment
         backend = environments.serving(deployment.backends[case.backend], cases, deployment.objects)
+        backend = replace(backend, folder=deployment.tree.locate(Path.cwd()))
         pinned = next((v for v in self.deployment.pinned if v.serves(case)), None)
         if not pinned:
             return backend
@@ -65,7 +97,10 @@ class WorkerPool:
             axes={name: str(getattr(case, name)) for name in WORKER_AXES} | {"device": device},
             gpu=None if device == "cpu" else find_gpu(case.device, deployment.job).uuid,
             cores=deployment.cores,
-            folder=deployment.tree.locate(Path.cwd()),
+            folder=self._folder(case),
+            tree=self._with_scratch()
+            if any(map(project_in, backend.added))
+            else self.deployment.tree,
             start_up=StartUp(
                 adapter_file=str(backend.path),
                 adapter_class=backend.adapter,
@@ -76,8 +111,6 @@ class WorkerPool:
                 search_path=self._search_path(case, backend),
                 objects={k: v for k, v in deployment.objects.items() if k == case.own_code},
                 models=tuple(models.values()),
-                # Estimators write logs unasked, as CatBoost does. Other code may mean its files.
-                leave_no_files=bool(case.own_code) and case.definition.trained_by == "baselines",
             ),
         )
 
@@ -102,7 +135,10 @@ class WorkerPool:
     def train(self, case: Case, request: Train, on_pause: OnPause) -> Trained | Failure:
         self.started(case)
         request = replace(request, model=self._located(request.model))
-        return self._supervisors[case.worker].train(request, on_pause)
+        reply = self._supervisors[case.worker].train(request, on_pause)
+        if isinstance(reply, Failure):
+            return replace(reply, reason=self.deployment.tree.as_the_users(reply.reason))
+        return reply
 
     def kill(self) -> None:
         self._killed = True
@@ -113,3 +149,4 @@ class WorkerPool:
         self.kill()
         for supervisor in self._supervisors.values():
             supervisor.close()
+        self._folders.close()

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,10 @@ from backends.models import Model
 from backends.redaction import without_params
 from backends.wire import receive, send
 from bench.core.shipped import BACKENDS
+from bench.core.tree import Tree
 from bench.running.executor import OnPause
 from bench.running.kept import Kept
+from bench.running.watch import Watch
 from bench.study.backend import Backend
 
 # Loads `backends` by its location, because a search path would bring our packages along.
@@ -56,7 +58,8 @@ class Launch:
     backend: Backend
     start_up: StartUp
     axes: Mapping[str, str]  # an adapter may need these before it imports its framework
-    folder: Path
+    folder: Path  # to work in
+    tree: Tree
     gpu: str | None = None  # its UUID
     cores: tuple[int, ...] = ()  # empty for any
 
@@ -77,7 +80,7 @@ def _environment(python: Path, launch: Launch) -> dict[str, str]:
     return (
         environment
         | dict.fromkeys(THREAD_VARIABLES, str(launch.start_up.threads))
-        | {"CUDA_VISIBLE_DEVICES": launch.gpu or ""}
+        | {"CUDA_VISIBLE_DEVICES": launch.gpu or "", "PWD": str(launch.folder)}
         | {f"BENCH_{name.upper()}": value for name, value in launch.axes.items()}
     )
 
@@ -114,8 +117,27 @@ class WorkerProcess:
     def train(
         self, request: Train, timeout_s: float | None, on_pause: OnPause
     ) -> Trained | Failure:
-        reply: Trained | Failure = self._ask(request, timeout_s, on_pause)
-        return reply
+        watch = Watch(self._process.pid, states=request.shares_core)
+
+        def watching(pause: Pause) -> None:
+            if pause.stage == "finished":
+                watch.stop()
+            on_pause(pause)
+            if pause.stage == "starting":
+                watch.start()
+
+        try:
+            reply: Trained | Failure = self._ask(request, timeout_s, watching)
+        finally:
+            watch.stop()
+        if isinstance(reply, Failure):
+            return reply
+        metrics = dict(reply.metrics)
+        if request.shares_core:
+            metrics["train_s"] = metrics["train_cpu_s"] + reply.asleep_s * watch.blocked_share
+        if "peak_rss_mb" in metrics:
+            metrics["peak_rss_mb"] = max(metrics["peak_rss_mb"], watch.peak_mb)
+        return replace(reply, metrics=metrics)
 
     def _ask(self, request: StartUp | Train, timeout_s: float | None, on_pause: OnPause) -> Any:
         requests, replies = self._process.stdin, self._process.stdout

@@ -1,12 +1,13 @@
 """Where results arrive, from any thread: each is stored at once and shown as progress."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from bench.core.errors import BenchError
-from bench.core.records import Record, Versions
+from bench.core.records import Header, Record, Versions
 from bench.preparing.blame import wild_row
 from bench.running.executor import Job, Measurement
 from bench.running.plan import Block, Plan
@@ -103,3 +104,17 @@ def _require_same(old: Versions, new: Versions) -> None:
             f"This run cannot go on, because {new.backend} has changed: {'; '.join(changes)}. "
             "Restore it, or start a new run."
         )
+
+
+def run_of(header: Header, measured: Iterable[Measurement]) -> StoredRun:
+    """As it would be stored. Of several workers' versions, the one that loaded most is kept."""
+    found = sorted(measured, key=lambda one: one.trial.seed)
+    versions = sorted(
+        (m.versions for m in found if m.versions), key=lambda v: len(v.packages | v.sources)
+    )
+    records: list[Record] = [as_stored(v) for v in {v.place: v for v in versions}.values()]
+    records += {m.trial.case: m.predictions for m in reversed(found) if m.predictions}.values()
+    # A failure comes last, so that it replaces any other trial of its seed.
+    records += [m.trial for m in found if m.trial.status == "ok"]
+    records += [as_stored(m.trial) for m in found if m.trial.status != "ok"]
+    return StoredRun(Path(), header, tuple(records))

@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 from packaging.specifiers import SpecifierSet
 
@@ -35,7 +34,6 @@ def pythons_for(backend: Backend, own: str = THIS_PYTHON) -> list[str]:
     return [each for each in versions if f"{each}.99" in SpecifierSet(backend.requires_python)]
 
 
-@cache
 def resolve(lines: tuple[str, ...], python: str, *options: str) -> Resolution:
     """Source releases are allowed, or uv would go back by years to a release that needs none."""
     with temporary_folder() as folder:

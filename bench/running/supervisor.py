@@ -14,6 +14,7 @@ from bench.running.machine import usable_cores
 from bench.running.precision import require_precision
 from bench.running.process import Launch, WorkerProcess
 from bench.running.progress import Progress
+from bench.running.projects import with_projects
 from bench.study.devices import gpus
 
 NOT_INSTALLED = "its first run will install"
@@ -64,7 +65,9 @@ class Supervisor:
 
     def _first_start(self) -> Started:
         """A framework that is here and does not work is a failure. No other stands in for it."""
-        backend = self._launch.backend
+        backend, sites = with_projects(self._launch.backend, self._launch.tree)
+        start_up = replace(self._launch.start_up, installed=sites)
+        self._launch = replace(self._launch, backend=backend, start_up=start_up)
         require_precision(self._launch.axes["precision"], backend, self._gpu)
         if backend.python:
             return Started(self._spawn(backend.python), backend.python)
@@ -85,7 +88,8 @@ class Supervisor:
         reply = started.reply
         if isinstance(reply, Failure) and not (NOT_INSTALLED in reply.reason or reply.bad_request):
             where = "cannot use the GPU" if self._launch.gpu else "cannot start"
-            reason = f"{self._launch.backend.label} {where}: {reply.reason}"
+            cause = self._launch.tree.as_the_users(reply.reason)
+            reason = f"{self._launch.backend.label} {where}: {cause}"
             started = replace(started, reply=replace(reply, reason=reason))
         self.started = started
 

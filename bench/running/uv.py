@@ -3,8 +3,9 @@
 import os
 import re
 import subprocess
+import tomllib
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from bench.core.errors import BenchError, Unavailable
@@ -40,7 +41,21 @@ def write_requirements(path: Path, lines: Sequence[str]) -> list[str]:
     return [*flags[:1], *as_pip]
 
 
-def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: None) -> str:
+def settings_in(folder: Path | None) -> object:
+    """Those that uv finds from a folder, as far as they differ between two projects."""
+    start = folder or Path.cwd()
+    for place in (start, *start.parents):
+        with suppress(OSError, KeyError, ValueError):
+            if (place / "uv.toml").exists():
+                return tomllib.loads((place / "uv.toml").read_text("utf-8"))
+            return tomllib.loads((place / "pyproject.toml").read_text("utf-8"))["tool"]["uv"]
+    return None
+
+
+def uv(
+    *arguments: str | Path,
+    on_line: Callable[[str], None] = lambda line: None,
+) -> str:
     """Returns what it printed."""
     from uv import find_uv_bin
 
@@ -50,7 +65,7 @@ def uv(*arguments: str | Path, on_line: Callable[[str], None] = lambda line: Non
             listed = ",".join(value.split()) if uv_name == "UV_FIND_LINKS" else value
             environment.setdefault(uv_name, listed)
     offline = os.environ.get("PIP_NO_INDEX", "").lower() in ("1", "true", "yes", "on")
-    no_index = ["--no-index"] if offline and arguments[0] == "pip" else []
+    no_index = ["--no-index"] if offline and arguments[0] in ("pip", "build") else []
     command = [find_uv_bin(), "--color=never", *map(str, arguments), *no_index]
     lines = []
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -55,6 +55,7 @@ class Backend:
     requires_python: str = ""
     python: Path | None = None  # the user's choice of interpreter
     base: Path | None = None  # likewise, but to build an environment on
+    folder: Path | None = None  # whose settings for uv apply, if not the working folder's
     abilities: Abilities = Abilities()
     added: tuple[str, ...] = ()  # a model's own requirements, which replace any of the same name
 

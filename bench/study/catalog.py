@@ -7,6 +7,7 @@ from pathlib import Path
 from backends.models import Model
 from bench.core.errors import BenchError, suggest
 from bench.core.shipped import DATASETS
+from bench.core.tree import Tree
 from bench.study.dataset import Dataset
 from bench.study.devices import wants_gpu
 from bench.study.parse import read_study
@@ -47,6 +48,12 @@ def datasets_of(study: Study) -> dict[str, Dataset]:
     """Those named, else those that the study defines, else the default ones."""
     defaults = DEFAULT_GPU_DATASETS if wants_gpu(study.run.device) else DEFAULT_DATASETS
     return {n: find_dataset(study, n) for n in study.run.dataset or study.datasets or defaults}
+
+
+def found_in(tree: Tree, dataset: Dataset) -> Dataset:
+    """With the files of that version of the project."""
+    file, test_file = (name and str(tree.find(name)) for name in (dataset.file, dataset.test_file))
+    return replace(dataset, file=file, test_file=test_file)
 
 
 def models_of(study: Study, dataset: Dataset) -> dict[str, Model]:

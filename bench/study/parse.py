@@ -111,7 +111,11 @@ def parse_study(
             raise BenchError(f'{source}: "{name}" is reserved, so give [{place}] another name.')
         table = _based(table, built_in().models, f"{source}: {place}")
         models[name] = parse_model(table, source, place, folder, tree)
-    run = replace(study.run, backend=tuple(_located_backend(s, folder) for s in study.run.backend))
+    run = replace(
+        study.run,
+        backend=tuple(_located_backend(spec, folder) for spec in study.run.backend),
+        files=tuple(_located(name, folder) for name in study.run.files),
+    )
     parsed = Study(run=run, datasets=datasets, models=models, limits=study.limits, tree=tree)
     return for_each_target(parsed, targets)
 
@@ -120,7 +124,7 @@ def read_study(
     path: Path, built_in: Callable[[], Study] = Study, tree: Tree | None = None
 ) -> Study:
     try:
-        document = tomllib.loads((tree or Tree()).locate(path).read_text("utf-8-sig"))
+        document = tomllib.loads((tree or Tree()).find(path).read_text("utf-8-sig"))
     except OSError as error:
         raise BenchError(f"Cannot read the study file {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

@@ -37,6 +37,7 @@ class Settings:
     batch_size: tuple[int, ...] = _flag("replaces each network's", item=int)
     width: tuple[int, ...] = _flag("replaces the width of every hidden layer", item=int)
     rows: tuple[int, ...] = _flag("rows to draw from each dataset, or generate", item=int)
+    files: tuple[str, ...] = _flag("ignored files and folders that your code needs in a gate")
     epochs: int | None = _flag("replaces each network's", None, int)
     early_stopping: int | None = _flag("patience in epochs or rounds; 0 is off", None, int)
     repeats: int = _flag("seeds per case; default: 5", 5, int)

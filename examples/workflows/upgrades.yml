@@ -15,7 +15,6 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
-        with: { fetch-depth: 0 } # the baseline's source is a commit
       - uses: actions/setup-python@v6
         with: { python-version: "3.15" }
       - run: pip install -r requirements.txt # this package, and the frameworks to watch, unpinned

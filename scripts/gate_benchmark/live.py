@@ -6,21 +6,25 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
+from itertools import pairwise, product
 from unittest.mock import patch
 
 from tabulate import tabulate
-from timing import BENCH
+from timing import BENCH, timed
 
 import bench
-from gate_benchmark.project import REQUIREMENTS, Project, busy_loops, new_project
+from gate_benchmark.project import REQUIREMENTS, TRAININGS, Project, busy_loops, new_project
 
-# The change, its flags, and how often to try it on the NumPy and on the PyTorch training.
-CHANGES = {
-    "unchanged": ({}, (), 88, 12),
-    "5% more work": ({"work": 0.05}, (), 16, 4),
-    "a 5% sleep": ({"sleep": 0.05}, (), 16, 4),
-    "3% more work": ({"work": 0.03}, ("--threshold", "0.01"), 8, 2),
+# The change, its flags, and how often to try it.
+SMALL_CHANGES = {
+    "unchanged": ({}, (), 40),
+    "5% more work": ({"work": 0.05}, (), 10),
+    "a 5% sleep": ({"sleep": 0.05}, (), 10),
+    "3% more work": ({"work": 0.03}, ("--threshold", "0.01"), 5),
 }
+FOR_EACH_KIND = {"unchanged": ({}, (), 10), "10% more work": ({"work": 0.1}, (), 5)}
+KINDS = ("one thread", "threads", "joblib", "keras", "loader")
+_HEADERS = ("Tries", "`worse`", "`same`", "`inconclusive`", "`better`", "Estimates")
 
 
 def gate(project: Project, *flags: str, command: str = "ab") -> dict:
@@ -35,41 +39,57 @@ def training(output: dict) -> dict:
     return next(row for row in output["rows"] if row["metric"] == "train_s")
 
 
-def _tries(name: str, label: str, change: dict, flags: tuple, count: int, at_once: int = 1) -> list:
-    with new_project(name) as project, ThreadPoolExecutor(at_once) as threads:
-        project.plant(**change)
-        outputs = list(threads.map(lambda _: gate(project, *flags), range(count)))
+def _outputs(project: Project, flags: tuple, count: int, at_once: int, command: str) -> list[dict]:
+    with busy_loops(), ThreadPoolExecutor(at_once) as threads:
+        return list(threads.map(lambda _: gate(project, *flags, command=command), range(count)))
+
+
+def _line(outputs: list[dict]) -> list:
     found = Counter(output["verdict"] for output in outputs)
     points = sorted(100 * (training(output)["ratio"] - 1) for output in outputs)
-    near = sum(abs(point - 100 * sum(change.values())) <= 1.5 for point in points)
-    line = [name, label, count, *(found[v] for v in ("worse", "same", "inconclusive", "better"))]
-    line += [f"{points[0]:+.1f}% to {points[-1]:+.1f}%", near]
-    print(*line, f"{1000 * training(outputs[0])['base']:.0f} ms", file=sys.stderr)
-    return line
+    counts = (found[verdict] for verdict in ("worse", "same", "inconclusive", "better"))
+    return [len(outputs), *counts, f"{points[0]:+.1f}% to {points[-1]:+.1f}%"]
 
 
-def _print(lines: list) -> None:
-    verdicts = ["worse", "same", "inconclusive", "better"]
-    print(tabulate(lines, ["", "Change", "Tries", *verdicts, "Estimates", "Within 1.5"], "github"))
+def _table(trainings: tuple[str, ...], changes: dict, at_once: int, command: str) -> None:
+    lines = []
+    for name, (label, (change, flags, count)) in product(trainings, changes.items()):
+        with new_project(name) as project:
+            project.plant(**change)
+            outputs = _outputs(project, flags, count, at_once, command)
+        lines.append([name, label, *_line(outputs)])
+        others = Counter(
+            (row["metric"], row["verdict"])
+            for o in outputs
+            for row in o["rows"]
+            if row["verdict"] != "same"
+        )
+        print(*lines[-1], f"{training(outputs[0])['base']:.2f} s", dict(others), file=sys.stderr)
+    print(tabulate(lines, ["Training", "Change", *_HEADERS], "github"))
 
 
 def verdicts(at_once: int) -> None:
-    with busy_loops():
-        _print(
-            [
-                _tries(name, label, change, flags, counts[place], at_once)
-                for place, name in enumerate(("numpy", "torch"))
-                for label, (change, flags, *counts) in CHANGES.items()
-            ]
-        )
+    _table(("numpy",), SMALL_CHANGES, at_once, "ab")
 
 
-def keras() -> None:
-    changes = {
-        "10% more work": ({"work": 0.1}, (), 1),
-        "unchanged": ({}, ("--max-seconds", "20"), 10),
-    }
-    _print([_tries("keras", label, *tried) for label, tried in changes.items()])
+def kinds(at_once: int, only: list[str]) -> None:
+    _table(tuple(only), FOR_EACH_KIND, at_once, "check")
+
+
+def _alone_s(project: Project) -> float:
+    arguments = ("run", "study.toml", "--repeats", "9", "--format", "json")
+    return json.loads(timed(*BENCH, *arguments, cwd=project.folder)[1].stdout)["rows"][0]["train_s"]
+
+
+def moved(at_once: int) -> None:
+    lines = []
+    for before, after in pairwise((*KINDS[:3], KINDS[0])):
+        with new_project(before) as project:
+            base_s = _alone_s(project)
+            project.write("src/pkg/train.py", TRAININGS[after])
+            alone = f"{100 * (_alone_s(project) / base_s - 1):+.1f}%"
+            lines.append([before, after, *_line(_outputs(project, (), 5, at_once, "check")), alone])
+    print(tabulate(lines, ["From", "To", *_HEADERS, "`run`, on a quiet machine"], "github"))
 
 
 def faults() -> None:
@@ -98,7 +118,7 @@ def memory() -> None:
         with new_project("memory") as project, chdir(project.folder):
             project.write(file, (project.folder / file).read_text().replace(old, new))
             for shared in (True, False):
-                with patch("bench.gate.evidence.can_share_core", return_value=shared):
+                with patch("bench.gate.live.can_share_core", return_value=shared):
                     judged = bench.ab(base="HEAD", study="study.toml", repeats=24, progress=False)
                 row = judged.summary().set_index("metric").loc["train_s"]
                 way = "one core" if shared else "turns"

@@ -1,4 +1,4 @@
-"""Time to a verdict on one unchanged NumPy training: here, in release 0.1.0 and in asv."""
+"""Time to a verdict on one unchanged NumPy training: here and in asv."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import subprocess
 import time
 from statistics import median
 
-from others import python_with, released
+from others import python_with
 from tabulate import tabulate
 from timing import BENCH
 
@@ -25,24 +25,6 @@ X, y = np.random.RandomState(0).randn(584, 35), np.random.RandomState(1).randn(5
 def time_fit():
     fit(X, y)
 """
-# Release 0.1.0 measures the user's code only through an adapter. It gives that 467 of the rows.
-_ADAPTER = """\
-import numpy as np
-
-from pkg.train import fit
-
-
-class Adapter:
-    def __init__(self, task): pass
-    def reset(self, weights, seed): self.predict = lambda x: x[:, 0]
-    def synchronize(self): pass
-    def device(self): return "cpu"
-
-    def fit(self, x, y, orders, on_epoch):
-        rows = np.arange(584) % len(x)
-        self.predict = fit(np.float64(x[rows]), np.float64(y[rows]))
-        on_epoch(1.0)
-"""
 
 
 def main(rounds: int) -> None:
@@ -53,14 +35,11 @@ def main(rounds: int) -> None:
         project.write("benchmarks/training.py", _BENCHMARK)
         project.write("asv.conf.json", json.dumps(_ASV))
         project.write("pyproject.toml", '[project]\nname = "pkg"\nversion = "1"\n')
-        project.write("src/adapter.py", _ADAPTER)
         project.write(".gitignore", "env/\nresults/\n")
         project.commit()
         project.commit()
-        sides = ["src/adapter.py:Adapter"] * 2
         commands = {
             "ab --base": [*BENCH, "ab", "--base", "HEAD~1", "--study", "study.toml"],
-            "ab, release 0.1.0": [*released(), "ab", *sides, "--dataset", "bike", "--model", "own"],
             "asv continuous": [
                 *asv,
                 "continuous",
@@ -73,7 +52,6 @@ def main(rounds: int) -> None:
 
         def run(name: str, command: list[str]) -> tuple[float, str]:
             variables = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-            variables |= {"PYTHONPATH": "src"} if "release" in name else {}
             began = time.perf_counter()
             done = subprocess.run(
                 command,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# Each training takes 0.1-0.3 s, in 100 equal units of work. A change adds units, or sleeps.
+# Each training is 100 equal units of work. A change adds units, or sleeps.
 _HELPER = """\
 import time
 
@@ -24,6 +24,26 @@ def repeat(unit):
 
 def pause(seconds):
     time.sleep(seconds)
+"""
+# The same work, in two shares.
+_SPREAD = """\
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from pkg import helper
+
+
+def work(X, units):
+    for _ in range(30 * units):
+        np.tanh(X @ X[:35].T).sum()
+
+
+def fit(X, y):
+    shares = [helper.UNITS // 2] * 2
+    {how}
+    return lambda X: X[:, 0]
 """
 TRAININGS = {
     "numpy": """\
@@ -47,45 +67,56 @@ def fit(X, y, epochs=5):
     repeat(epoch)
     return lambda X: np.tanh(X @ first) @ second
 """,
-    "torch": """\
+    **{
+        kind: _SPREAD.format(how=how)
+        for kind, how in {
+            "one thread": "[work(X, n) for n in shares]",
+            "threads": "list(ThreadPoolExecutor(2).map(work, [X, X], shares))",
+            "joblib": "Parallel(2)(delayed(work)(X, n) for n in shares)",
+        }.items()
+    },
+    "loader": """\
 import torch
+from torch.utils.data import DataLoader, TensorDataset
 
-from pkg.helper import repeat
+from pkg import helper
 
 
 def fit(X, y):
-    X, y = torch.tensor(X, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
+    rows = TensorDataset(*(torch.tensor(a, dtype=torch.float32) for a in (X, y)))
     layers = torch.nn.Linear(X.shape[1], 64), torch.nn.Tanh(), torch.nn.Linear(64, 1)
     model = torch.nn.Sequential(*layers)
-
-    def epoch():
-        for rows, targets in zip(X.split(32), y.split(32)):
-            loss = torch.nn.functional.mse_loss(model(rows)[:, 0], targets)
-            with torch.no_grad():
-                weights = list(model.parameters())
-                for weight, gradient in zip(weights, torch.autograd.grad(loss, weights)):
-                    weight -= 0.01 * gradient
-
-    repeat(epoch)
+    optimizer = torch.optim.SGD(model.parameters(), 1e-2)
+    loader = DataLoader(rows, 16, num_workers=2, multiprocessing_context="fork")
+    for epoch in range(helper.UNITS // 10):
+        optimizer.param_groups[0]["lr"] *= epoch < 10  # so that only the time differs
+        for inputs, targets in loader:
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(model(inputs)[:, 0], targets).backward()
+            optimizer.step()
     return model
 """,
-    # One `fit`, with as many epochs as the helper has tens of units.
+    # The model is traced once, so that a tenth more calls of `fit` are a tenth more work.
     "keras": """\
-import time
+import functools
 
 import keras
 
 from pkg import helper
 
 
-def fit(X, y):
-    layers = [keras.Input(X.shape[1:]), keras.layers.Dense(64, "relu"), keras.layers.Dense(1)]
+@functools.cache
+def built(n_features):
+    layers = [keras.Input((n_features,)), keras.layers.Dense(64, "relu"), keras.layers.Dense(1)]
     model = keras.Sequential(layers)
-    model.compile("sgd", "mse")
-    began = time.process_time()
-    model.fit(X, y, batch_size=8, epochs=helper.UNITS // 10, verbose=0)
-    time.sleep(helper.SLEEP * (time.process_time() - began))
-    return lambda X: model(X).numpy()
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    return model
+
+
+def fit(X, y):
+    for _ in range(helper.UNITS // 10):
+        built(X.shape[1]).fit(X, y, batch_size=16, verbose=0)
+    return lambda X: X[:, 0]
 """,
     # Bound by memory: each unit makes 128 passes over 0.5 MB, in one place or along 8 MB.
     "memory": """\
@@ -106,7 +137,7 @@ def fit(X, y):
 """,
 }
 REQUIREMENTS = {
-    "torch": ["torch==2.16.0"],
+    "loader": ["torch==2.16.0"],
     "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.1", "numpy<2.6"],
 }
 

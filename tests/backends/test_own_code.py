@@ -186,8 +186,7 @@ def test_epochs_are_counted_and_an_overridden_variable_is_reported(cli, tmp_path
     arguments = (
         "--backend",
         adapter(tmp_path / "a.py", share=0.1, block=block),
-        *SMALL,
-        "--epochs",
+        *SMALL[:-1],
         80,
     )
     done = cli("run", *arguments, "--repeats", 1, env=os.environ | {"KERAS_BACKEND": "jax"})

@@ -18,7 +18,7 @@ from backends.trial import Training
 
 def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch):
     now = SimpleNamespace(s=0.0)
-    monkeypatch.setattr(clock, "read", lambda: clock.Reading(now.s, now.s, 0.0, 0))
+    monkeypatch.setattr(clock, "read", lambda **_: clock.Reading(now.s, now.s, now.s, 0.0, 0))
 
     class Costly(Steady):
         pending = 0
@@ -56,15 +56,15 @@ def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch
 @pytest.mark.parametrize(
     ("reading", "alone_s"),
     [
-        ((4.0, 1.0, 3.0, 0), 1.0),  # it only waited for the core
-        ((4.0, 1.0, 2.5, 0), 1.0),  # and the host took the core away, which no counter shows
-        ((4.0, 1.0, 2.5, 1), 1.5),  # it slept too
-        ((1.5, 1.0, 0.9, 9), 1.0),  # it waited for the core while its own thread had it
+        ((4.0, 1.0, 1.0, 3.0, 0), 1.0),  # it only waited for the core
+        ((4.0, 1.0, 1.0, 2.5, 0), 1.0),  # and the host took the core away, which no counter shows
+        ((4.0, 1.0, 1.0, 2.5, 1), 1.5),  # it slept too
+        ((4.0, 1.0, 0.1, 0.2, 9), 1.0),  # it slept while another thread worked, or waited
     ],
 )
 def test_time_alone_is_work_and_being_blocked(monkeypatch, reading, alone_s):
-    readings = iter([clock.Reading(0, 0, 0, 0), clock.Reading(*reading)])
-    monkeypatch.setattr(clock, "read", readings.__next__)
+    readings = iter([clock.Reading(0, 0, 0, 0, 0), clock.Reading(*reading)])
+    monkeypatch.setattr(clock, "read", lambda **_: next(readings))
     watch = clock.Clock(alone=True)
     watch.start()
     watch.stop()

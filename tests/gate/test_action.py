@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 STEPS = {s["name"]: s for s in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]}
 # Lists the comments through the real jq filter, and logs every other call.
 GH = """#!/bin/sh
+if [ "$2" = user ]; then echo "${LOGIN:-a refusal}"; [ -n "$LOGIN" ]; exit; fi
 if [ "$2" = --paginate ]; then jq -r "$5" comments.json; else echo "$@" >calls; fi
 """
 
@@ -52,33 +53,47 @@ def test_actionlint_passes_the_workflows_and_the_actions_steps(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_action_fetches_the_base_into_a_shallow_checkout_and_fails_on_a_loss(tmp_path):
+def test_the_action_judges_a_merge_against_its_first_parent_in_a_shallow_checkout(tmp_path):
     project = Project(tmp_path / "origin")
-    base = project.git("rev-parse", "HEAD")
+    project.git("switch", "--create", "change")
     project.helper(ridge=1e5)
     project.commit()
+    project.git("switch", "main")
+    base = project.commit()
+    project.git("merge", "--no-ff", "--no-edit", "change")
     project.git("clone", "--depth=1", f"file://{project.folder}", clone := tmp_path / "clone")
-    assert step("Check", clone, STUDY="study.toml", BASE=base, ARGUMENTS="--max-seconds 0.01") == 1
-    assert (clone / "tabular-bench.md").read_text().startswith("### Worse")
+    given = {"STUDY": "study.toml", "BASE": "", "ARGUMENTS": "--max-seconds 0.01"}
+    given["GITHUB_SHA"] = project.git("rev-parse", "HEAD")
+    assert step("Check", clone, GITHUB_EVENT_NAME="push", **given) == 2
+    assert step("Check", clone, GITHUB_EVENT_NAME="pull_request", **given) == 1
+    headline = (clone / "tabular-bench.md").read_text().splitlines()[0]
+    assert headline.startswith("### Worse") and headline.endswith(base[:8])
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
 @pytest.mark.parametrize(
-    ("ours", "call"),
-    [(True, "PATCH repos/o/r/issues/comments/3"), (False, "repos/o/r/issues/7/comments")],
+    ("login", "call"),
+    [
+        ("", "PATCH repos/o/r/issues/comments/3"),
+        ("robot", "PATCH repos/o/r/issues/comments/4"),
+        ("newcomer", "repos/o/r/issues/7/comments"),
+    ],
 )
-def test_the_action_updates_only_its_own_comment(tmp_path, ours, call):
+def test_the_action_updates_only_its_own_comment(tmp_path, login, call):
     (tmp_path / "gh").write_text(GH)
     (tmp_path / "gh").chmod(0o755)
     (tmp_path / "tabular-bench.md").write_text("### Worse")
     comments = [
-        ("Bot", "Coverage fell"),
-        ("User", "<!-- mark --> quoted"),
-        *[("Bot", "<!-- mark -->\nold")] * ours,
+        ("Bot", "coverage", "Coverage fell"),
+        ("User", "reviewer", "<!-- mark --> quoted"),
+        ("Bot", "actions", "<!-- mark -->\nold"),
+        ("User", "robot", "<!-- mark -->\nold"),
     ]
     listed = [
-        {"id": i, "user": {"type": t}, "body": body} for i, (t, body) in enumerate(comments, 1)
+        {"id": i, "user": {"type": kind, "login": name}, "body": body}
+        for i, (kind, name, body) in enumerate(comments, 1)
     ]
     (tmp_path / "comments.json").write_text(json.dumps(listed))
-    assert step("Comment", tmp_path, NUMBER="7", MARK="<!-- mark -->", GITHUB_REPOSITORY="o/r") == 0
+    given = {"NUMBER": "7", "MARK": "<!-- mark -->", "GITHUB_REPOSITORY": "o/r", "LOGIN": login}
+    assert step("Comment", tmp_path, **given) == 0
     assert (tmp_path / "calls").read_text().endswith(f"{call} -f body=<!-- mark -->\n### Worse\n")

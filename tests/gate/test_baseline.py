@@ -1,11 +1,12 @@
 """`check` without `--base`. Changes are gross, so that no verdict depends on the load."""
 
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
 from support.gate import SMALL, adapter
-from support.project import STUDY, Project
+from support.project import STUDY, TRAIN, Project
 from support.tables import houses
 
 from bench.running import environments
@@ -27,7 +28,6 @@ def test_the_baseline_is_run_again_on_any_machine_and_moves_only_when_accepted(
 ):
     project = Project(tmp_path, git=git)
     assert bench(*CHECK, "--strict")[0] == 1  # it judged nothing, and is kept all the same
-    assert bool(list(tmp_path.glob("results/*.source"))) != git
     project.helper(ridge=1e5, sleep_s=0.05)
     for machine in ("one", "another"):
         status, output = bench(*CHECK, "--machine", machine)
@@ -60,18 +60,16 @@ def test_neither_new_data_nor_a_new_name_lets_a_loss_in(bench, tmp_path):
     assert sum(bool(run.baseline) for run in read_folder(tmp_path / "results")[0]) == 1
 
 
-def test_a_baseline_that_cannot_be_rebuilt_still_judges_errors(bench, tmp_path):
+def test_a_baseline_that_cannot_be_rebuilt_lets_no_slowdown_through(bench, tmp_path):
     project = Project(tmp_path, git=False)
     bench(*CHECK)
-    shutil.rmtree(next(tmp_path.glob("results/*.source")))
-    project.helper(ridge=1e5)
+    next(tmp_path.glob("results/*.tar.zst")).write_bytes(b"damaged")
+    project.helper(sleep_s=0.5)
     status, output = bench(*CHECK)
-    assert (status, verdicts(output)["rmse"], verdicts(output)["train_s"]) == (
-        1,
-        "worse",
-        "inconclusive",
-    )
-    assert output["notes"][0].startswith("Times were not judged")
+    assert (status, verdicts(output)["train_s"]) == (1, "worse")
+    assert output["notes"][0].startswith("The baseline cannot be rebuilt")
+    status, output = bench(*CHECK, "--machine", "another")
+    assert (status, verdicts(output)["train_s"]) == (1, "inconclusive")
 
 
 def test_accepting_mends_neither_a_failure_nor_a_budget(bench, tmp_path):
@@ -124,18 +122,41 @@ def test_a_baseline_keeps_its_old_package_when_the_requirement_moves(bench, tmp_
     assert "six 1.15.0 → 1.14.0" in bench(*CHECK)[1]["changed"]
 
 
-def test_a_copy_of_the_source_takes_its_settings_along_but_no_password(bench, tmp_path):
-    project = Project(tmp_path, git=False)
-    project.write("src/pkg/ridge.json", "1")
-    project.write("src/pkg/login.yaml", "password: SECRET")
+@pytest.mark.parametrize("git", [True, False])
+def test_a_snapshot_has_every_file_but_the_ignored_ones(bench, tmp_path, git):
+    project = Project(tmp_path, git=git)
+    project.write(".gitignore", "creds.json\n")
+    project.write("src/pkg/creds.json", "SECRET")
+    project.write("conf/h.json", "1")
     project.write(
         "src/pkg/helper.py",
-        "from pathlib import Path\nPath(__file__).with_name('login.yaml').read_text()\n"
-        "RIDGE, SLEEP_S = float(Path(__file__).with_name('ridge.json').read_text()), 0\n",
+        "open('src/pkg/creds.json').close()\nRIDGE, SLEEP_S = float(open('conf/h.json').read()), 0",
     )
-    bench(*CHECK)
-    kept = (path for path in tmp_path.glob("results/**/*") if path.is_file())
-    assert not any("SECRET" in path.read_text() for path in kept)
-    project.write("src/pkg/ridge.json", "1e5")
-    output = bench(*CHECK)[1]
-    assert (verdicts(output)["rmse"], output["new"]) == ("worse", "the working tree")
+    project.write("study.toml", STUDY + 'params = { note = "SECRET text" }\n')
+    project.write("src/pkg/train.py", TRAIN.replace("epochs=1", "epochs=1, note=None"))
+    command = (*CHECK, "--files", "src/pkg/creds.json")
+    assert bench(*command)[0] == 0
+    with tarfile.open(next(tmp_path.glob("results/*.tar.zst"))) as archive:
+        names = {Path(member.name).name for member in archive if member.isfile()}
+    assert names - {".gitignore"} == {
+        "__init__.py",
+        "train.py",
+        "helper.py",
+        "study.toml",
+        "h.json",
+    }
+    project.write("conf/h.json", "1e5")
+    project.write("study.toml", STUDY)  # the baseline's own file still has the text
+    output = bench(*command)[1]
+    assert (verdicts(output)["rmse"], output["base"][:12]) == ("worse", "the baseline")
+    assert not any("SECRET" in path.read_text() for path in tmp_path.glob("results/*.jsonl"))
+
+
+@pytest.mark.frameworks
+def test_a_baseline_kept_by_release_0_2_is_rebuilt(bench, tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "store/format_2/results", tmp_path / "results")
+    project = Project(tmp_path, git=False)
+    project.write("src/pkg/train.py", TRAIN.replace("epochs=1", "epochs=1, note=None"))
+    project.helper(ridge=1e5)
+    status, output = bench(*CHECK)
+    assert (status, verdicts(output)["rmse"], output["base"][:12]) == (1, "worse", "the baseline")

@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 from support.gate import SMALL, adapter, run
+from support.project import Project
 from support.runs import case, store
 
 
@@ -33,8 +34,7 @@ def test_ab_refuses_a_side_that_loads_the_others_files(bench, tmp_path, monkeypa
     old, new = (
         adapter(tmp_path / side / "line.py", block="import pace") for side in ("old", "new")
     )
-    for side in ("old", "new"):
-        (tmp_path / side / "pace.py").touch()
+    (tmp_path / "new" / "pace.py").touch()
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "new"), prepend=":")  # as an editable install
     assert bench("ab", old, new, *SMALL)[0] == 2
     assert f"The base side loaded {tmp_path}/new/pace.py" in bench.errors
@@ -122,3 +122,12 @@ def test_history_reads_around_damaged_files_and_names_them(bench, tmp_path):
     assert [round(value) for value in values.values()] == [1] * 4 + [2] * 5
     assert bench("history", "--backend", "troch")[0] == 2
     assert 'Did you mean "torch"' in bench.errors
+
+
+@pytest.mark.slow
+def test_max_seconds_ends_a_hung_trial(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.gate.measure._LEAST_PATIENCE_S", 0)
+    project = Project(tmp_path)
+    project.helper(sleep_s=600)
+    status, output = bench("check", "study.toml", "--base", "HEAD", "--max-seconds", 1.5)
+    assert status == 1 and "timeout: not done after 3 s" in output["rows"][0]["reason"]

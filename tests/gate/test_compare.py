@@ -69,9 +69,10 @@ def test_recorded_runs_of_unchanged_code_on_a_noisy_machine_raise_under_one_alar
     assert sum(compare_runs(runs[a], runs[b]).finding for a, b in pairs) < 10
 
 
-def test_a_case_that_crashes_on_both_sides_or_is_new_is_worse():
+def test_a_case_that_crashes_on_both_sides_or_is_new_is_a_finding():
     crashed = {"status": "failed", "reason": "boom"}
-    assert compare_runs(run(0, **crashed), run(1, **crashed)).finding
+    both = compare_runs(run(0, **crashed), run(1, **crashed))
+    assert (both.verdict, both.finding) == ("broken", True)
     assert compare_runs(run(0), simulate([(case(), {}), (case("keras"), crashed)])).finding
 
 

@@ -8,19 +8,24 @@ from support.fake import Fake
 from support.gate import row_of, verdicts
 
 from backends.messages import Failure
-from bench.gate.ab import StudyRequest
-from bench.gate.gate import Gate
+from bench.gate import commands
+from bench.gate.request import Request
 from bench.running.runner import Context
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sides share a core only on Linux")
 
 
+@pytest.fixture
+def one_lane(monkeypatch):
+    """Which of two lanes gets the next pair depends on the machine."""
+    monkeypatch.setattr("bench.gate.measure.usable_cores", lambda: [0])
+
+
 def judged(answer, study=None, flags=None, **options):
     fake = Fake(answer)
-    request = StudyRequest(study, {"dataset": "horsepower", "model": "own", **(flags or {})})
-    judgement = Gate(request=request, context=Context(open_executor=fake.open), **options).ab(
-        "torch", "jax", None
-    )
+    flags = {"dataset": "horsepower", "model": "own", **(flags or {})}
+    request = Request(study=study, flags=flags, context=Context(open_executor=fake.open), **options)
+    judgement = commands.ab(request, "torch", "jax", None)
     return judgement, [call for call in fake.calls if call.case.backend == "jax"], fake
 
 
@@ -65,18 +70,18 @@ def test_a_clear_case_takes_one_round_and_its_sides_share_a_core():
 
 def test_a_suspect_is_cleared_by_exactly_one_round_of_fresh_processes():
     def one_slow_process(call):
-        return {"train_s": 0.209 if call.process == 1 else 0.2}
+        return {"epoch_s": [0.209 if call.process == 1 else 0.2]}
 
     judgement, _, fake = judged(one_slow_process)
     assert (judgement.verdict, len(fake.executors)) == ("same", 16)
 
 
-def test_running_out_of_time_is_inconclusive_and_strictly_a_finding():
+def test_running_out_of_time_is_inconclusive_and_strictly_a_finding(one_lane):
     judgement, calls, _ = judged(noisy(0, bias=0.1), max_s=1e-9, strict=True)
     assert (verdicts(judgement)["train_s"], judgement.finding, len(calls)) == (
         "inconclusive",
         True,
-        4,
+        5,
     )
 
 
@@ -85,9 +90,8 @@ def test_the_repeats_are_a_least_number_of_pairs():
 
 
 @pytest.mark.parametrize(("work", "n_pairs"), [(1.0, 5), (1.1, 12), (0.9, 12)])
-def test_only_a_case_that_is_cleared_ends_its_round_early(monkeypatch, work, n_pairs):
-    monkeypatch.setattr("bench.gate.live.usable_cores", lambda: [0])
-    judgement, _, _ = judged(lambda c: {"train_s": work if c.case.backend == "jax" else 1.0})
+def test_only_a_case_that_is_cleared_ends_its_round_early(one_lane, work, n_pairs):
+    judgement, _, _ = judged(lambda c: {"epoch_s": [work if c.case.backend == "jax" else 1.0]})
     assert row_of(judgement, "train_s").samples == n_pairs
 
 
@@ -110,6 +114,40 @@ def test_more_work_shows_through_erratic_waiting_but_not_where_it_ends_a_wait():
     assert judged(noisy(0, work=1.2, blocked_s=-0.1))[0].verdict == "better"
 
 
+def test_erratic_waiting_leaves_unchanged_work_the_same_and_hides_no_long_sleep():
+    found = [judged(noisy(seed, waiting=0.1))[0].verdict for seed in range(20)]
+    assert found.count("same") >= 19
+    slept = [judged(noisy(seed, waiting=0.1, blocked_s=0.15))[0].verdict for seed in range(10)]
+    assert slept == ["worse"] * 10
+
+
+def test_more_cpu_time_is_no_loss_in_a_training_that_mostly_sleeps():
+    def answer(call):
+        cpu_s = 0.002 if call.case.backend == "jax" else 0.001
+        return {"train_cpu_s": cpu_s, "train_s": 0.2 + cpu_s}
+
+    assert judged(answer)[0].verdict == "same"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_ratio_is_that_of_the_figures_beside_it(seed):
+    timed = noisy(seed, work=1.1, waiting=0.1)
+    draws = np.random.default_rng(seed).random((2, 1000))
+
+    def answer(call):
+        return timed(call) | {"error": draws[int(call.case.backend == "jax"), call.request.seed]}
+
+    rows = judged(answer)[0].rows
+    assert [row.new / row.base for row in rows] == pytest.approx([row.ratio for row in rows])
+
+
+def test_a_loop_that_is_unavailable_on_both_sides_fails_nothing():
+    refusal = Failure("unavailable", "it cannot be traced")
+    flags = {"loop": "stock,tuned"}
+    judgement = judged(lambda c: refusal if c.case.loop == "tuned" else {}, flags=flags)[0]
+    assert (judgement.verdict, {row.loop for row in judgement.rows}) == ("same", {"stock"})
+
+
 def test_a_slowdown_is_profiled_and_the_function_that_grew_is_named():
     judgement, calls, _ = judged(lambda c: {"epoch_s": [0.12 if c.case.backend == "jax" else 0.1]})
     assert [hotspot.function for hotspot in judgement.hotspots] == ["step (model.py)"]
@@ -125,12 +163,19 @@ def long(later=1.0, every=1.0):
     return answer
 
 
-def test_a_long_training_is_timed_in_part_once_its_errors_are_settled():
+def test_a_long_training_is_timed_in_part_once_its_errors_are_settled(one_lane):
     judgement, calls, _ = judged(long(every=1.1))
     stops = [call.request.stop_after for call in calls if not call.request.profile]
-    assert 2 <= stops.count(None) <= 4
-    assert set(stops) <= {None, 6} and (len(stops) > 4 or stops.count(None) == 4)
+    assert stops == [None] * 5 + [5] * 7
     assert row_of(judgement, "train_s").ratio == pytest.approx(1.1)
+
+
+def test_every_seed_of_a_long_training_is_trained_whole_however_short_the_time():
+    def answer(call):
+        fifth = (call.case.backend, call.request.seed) == ("jax", 4)
+        return Failure("diverged", "nan") if fifth else long()(call)
+
+    assert verdicts(judged(answer, max_s=1e-9)[0]) == {"status": "worse"}
 
 
 def test_a_part_does_not_stand_for_a_training_that_slows_down_later():
@@ -147,7 +192,7 @@ def test_a_budget_on_errors_gets_the_studys_own_seeds_however_long_they_take():
 
 @pytest.mark.parametrize(
     ("crashing", "verdict"),
-    [({"jax"}, "worse"), ({"torch", "jax"}, "worse"), ({"torch"}, "inconclusive")],
+    [({"jax"}, "worse"), ({"torch", "jax"}, "broken"), ({"torch"}, "inconclusive")],
 )
 def test_a_crash_is_never_a_pass_and_leaves_no_side_waiting(crashing, verdict):
     judgement, _, _ = judged(

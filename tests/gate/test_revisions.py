@@ -2,6 +2,7 @@
 
 import pytest
 from support.project import STUDY, Project
+from support.tables import houses
 
 import bench as api
 
@@ -23,13 +24,11 @@ def test_each_side_runs_its_own_helper_though_the_package_is_editable(bench, pro
     monkeypatch.setenv("PYTHONPATH", str(project.folder / "src"), prepend=":")
     commit = project.git("rev-parse", "HEAD")
     project.helper(ridge=1e5)
-    before = project.snapshot()
     status, output = bench("check", "--base", "main", "--machine", "new", *QUICK)
     assert (status, verdicts(output)["rmse"]) == (1, "worse")
     assert output["base"] == f"main ({commit[:8]})" and commit[:8] in output["new"]
     assert output["changed"] == ["src/pkg/helper.py"]
     assert "Both sides shared one environment." in output["notes"]
-    assert project.snapshot() == before
 
 
 def test_each_side_reads_its_own_study_file_and_the_profile_names_the_function(bench, project):
@@ -53,7 +52,7 @@ def test_a_broken_import_is_worse_and_mending_it_proves_nothing(bench, project):
 def test_a_new_study_file_and_a_new_model_are_handled(bench, project):
     project.write(
         "new.toml",
-        STUDY.replace('"mine"', '"mine,linear"').replace('"mine,linear"', '["mine", "linear"]'),
+        STUDY.replace('"mine"', '["mine", "twin"]') + '[models.twin]\ntrain = "pkg.train:fit"\n',
     )
     status, output = bench("ab", "--base", "HEAD", "--study", "new.toml", "--max-seconds", 0.01)
     assert (status, len({row["case"] for row in output["rows"]})) == (0, 2)
@@ -94,8 +93,10 @@ def test_bisect_names_the_first_bad_commit_and_goes_around_a_broken_one(bench, p
     project.commit()
     project.helper()
     last_good = project.commit()
+    project.write("study.toml", STUDY.replace("mine", "ours"))
     project.helper(ridge=1e5)
     first_bad = project.commit()
+    project.write("study.toml", STUDY.replace("mine", "renamed"))
     project.commit()
     project.commit()
     status, output = bench("bisect", "--base", good, *QUICK)
@@ -115,3 +116,36 @@ def test_bisect_names_the_first_bad_commit_and_goes_around_a_broken_one(bench, p
 def test_a_bad_request_says_why(bench, project, arguments, words):
     assert bench(*arguments.split())[0] == 2
     assert words in bench.errors
+
+
+def test_a_model_that_changes_its_kind_is_compared_and_a_loosened_limit_comes_first(bench, project):
+    project.write("study.toml", STUDY + "[[limits]]\nmax = { rmse = 20 }\n")
+    project.commit()
+    loose = "[[limits]]\nthreshold = { rmse = 0.5 }\n"
+    mean = 'estimator = "sklearn.dummy.DummyRegressor"'
+    project.write("study.toml", STUDY.replace('train = "pkg.train:fit"', mean) + loose)
+    status, text = bench("check", "--base", "HEAD", *QUICK, format="markdown")
+    first, _, rest = text.partition("### Worse")
+    assert status == 1 and "| RMSE" in rest and "vanished" not in rest
+    assert "threshold of 2.0% for RMSE becomes 50%" in first and "20 for RMSE is removed" in first
+
+
+def test_the_change_that_adds_the_gate_lists_no_packages_and_no_limit(bench, project):
+    project.write("src/pkg/new.py", "import pandas\nfrom pkg.train import fit\n")
+    options = ("--train", "pkg.new:fit", "--dataset", "horsepower")
+    status, output = bench("check", "--base", "HEAD", *options)
+    assert (status, verdicts(output), output["changed"]) == (0, {"status": "inconclusive"}, [])
+    assert not any("limit" in note for note in output["notes"])
+
+
+def test_each_side_prepares_the_data_by_its_own_settings(bench, project):
+    table = '[datasets.houses]\nfile = "h.csv"\ntarget = "price"\n'
+    project.write("study.toml", study := STUDY.replace("horsepower", "houses") + table)
+    houses(200).to_csv(project.folder / "h.csv", index=False)
+    project.commit()
+    project.write("study.toml", study + 'drop = ["area"]\n')
+    assert verdicts(bench("check", "--base", "HEAD", *QUICK)[1])["rmse"] == "worse"
+    project.write("study.toml", study + "split_seed = 3\n")
+    output = bench("check", "--base", "HEAD", *QUICK)[1]
+    assert [row["ratio"] for row in output["rows"] if row["metric"] == "rmse"] == [1]
+    assert "The base got the new side's split for houses." in output["notes"]

@@ -7,11 +7,11 @@ import shutil
 import socket
 import tarfile
 import threading
-import zipfile
 
 import pytest
 from packaging.tags import platform_tags
 from support.processes import FAULTY, SMALL, Family, until
+from support.wheels import write_wheel
 
 from bench.core.errors import BenchError
 from bench.running import environments
@@ -20,16 +20,6 @@ from bench.running.resolution import pythons_for
 from bench.study.backend import parse_backend
 from bench.study.builds import Target
 from bench.study.devices import Gpu
-
-
-def write_wheel(folder, name, version, tag="py3-none-any"):
-    info = f"{name}-{version}.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", "")
-        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-        wheel.writestr(f"{info}/METADATA", metadata)
-        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}")
-        wheel.writestr(f"{info}/RECORD", "")
 
 
 @pytest.fixture

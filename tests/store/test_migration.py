@@ -44,3 +44,12 @@ def test_an_old_history_keeps_its_outcomes_and_an_old_export_is_its_run(tmp_path
     assert (
         "History" in bench.load(results=FOLDERS["history"]).report(tmp_path / "r.html").read_text()
     )
+
+
+def test_a_run_of_format_2_opens_whole_but_for_the_text_of_its_params():
+    run = bench.load(results=OLD.with_name("format_2") / "results")
+    stored = [json.loads(line) for line in run.path.read_text().splitlines()]
+    trials = [line["metrics"] for line in stored if line["type"] == "trial"]
+    assert run.trials()[list(trials[0])].to_dict("records")[0] == trials[0]
+    assert run.ok and "some text" in run.path.read_text()
+    assert "some text" not in run.table("json")

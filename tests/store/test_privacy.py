@@ -88,7 +88,7 @@ def test_text_in_params_is_neither_stored_nor_printed_whatever_its_name(cli, tmp
             f'{{ passwd = "{secret}", tokens = ["a-{secret}"], dsn = "x=1 pw={secret}", n = 4 }}'
         )
         (tmp_path / "s.toml").write_text(
-            '[run]\ndataset = "horsepower"\nrepeats = 1\nmodel = "fit,failing"\n'
+            '[run]\ndataset = "horsepower"\nrepeats = 1\nmodel = ["fit", "failing"]\n'
             + "".join(
                 f'[models.{name}]\ntrain = "m.py:{name}"\nparams = {params}\n'
                 for name in ("fit", "failing")

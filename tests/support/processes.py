@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import time
@@ -26,6 +27,12 @@ def until(condition, seconds=120):
     return found
 
 
+def _heed_signals():
+    """Under `nohup` or in the background, the tests' own process ignores these."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Family:
     """Processes that inherit one mark in their environment."""
 
@@ -35,6 +42,7 @@ class Family:
 
     def start(self, folder, *arguments, module="bench", **options):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        streams["preexec_fn"] = _heed_signals
         command = [sys.executable, "-m", module, *map(str, arguments)]
         return subprocess.Popen(command, cwd=folder, env=self.environment, text=True, **streams)
 

@@ -48,6 +48,3 @@ class Project:
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message=A change")
         return self.git("rev-parse", "HEAD")
-
-    def snapshot(self):
-        return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}

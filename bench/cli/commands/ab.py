@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench.cli.gate_options import add_kept_trials, add_live, add_verdicts, gate
+from bench.cli.gate_options import add_kept_trials, add_live, add_verdicts, request
 from bench.output.console import emit, warn
 
 _SKIP = 125  # to `git bisect run`
@@ -23,14 +23,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from bench.gate import commands
     from bench.gate.judgement import STATUS, Untestable
     from bench.output.verdicts import verdicts
 
     if args.base and args.a and args.a.endswith(".toml") and not (args.b or args.study):
         args.study, args.a = args.a, None
     try:
-        with gate(args, keep_trials=bool(args.results)) as live:
-            judgement = live.ab(args.a, args.b, args.base)
+        with request(args, keep_trials=bool(args.results)) as asked:
+            judgement = commands.ab(asked, args.a, args.b, args.base)
     except Untestable as error:
         if not args.git_bisect:
             raise
@@ -41,4 +42,4 @@ def execute(args: argparse.Namespace) -> int:
         return int(judgement.finding)
     if any(row.verdict == "worse" and row.metric != STATUS for row in judgement.rows):
         return 1
-    return _SKIP if judgement.verdict in ("worse", "inconclusive") else 0
+    return _SKIP if judgement.verdict in ("worse", "broken", "inconclusive") else 0

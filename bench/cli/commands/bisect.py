@@ -3,7 +3,7 @@
 import argparse
 
 from bench.cli import options
-from bench.cli.gate_options import add_kept_trials, add_live, add_verdicts, gate
+from bench.cli.gate_options import add_kept_trials, add_live, add_verdicts, request
 from bench.core.errors import BenchError
 from bench.output.console import emit
 
@@ -20,16 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from bench.gate import commands
     from bench.output.bisection import bisection
     from bench.study.backend import parse_backend
 
     if args.subject if args.base else not args.bad or args.backend:
         raise BenchError("`bisect` takes BACKEND GOOD BAD, or --base GOOD with the flags of `run`.")
-    with gate(args, keep_trials=bool(args.results)) as live:
+    with request(args, keep_trials=bool(args.results)) as asked:
         if args.base:
-            package, found = None, live.bisect_commits(args.base)
+            package, found = None, commands.bisect_commits(asked, args.base)
         else:
             package = parse_backend(args.subject).package
-            found = live.bisect_releases(args.subject, args.good, args.bad, args.versions or ())
+            found = commands.bisect_releases(
+                asked, args.subject, args.good, args.bad, args.versions or ()
+            )
     emit(bisection(package, found), args.format)
     return int(found.first_bad is not None or (args.strict and found.steps[0].result == "skipped"))

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bench.cli import options
-from bench.cli.gate_options import add_live, add_verdicts, gate
+from bench.cli.gate_options import add_live, add_verdicts, request
 from bench.core.errors import BenchError
 from bench.output.console import emit, tell
 
@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from bench.gate import commands
     from bench.output.verdicts import verdicts
 
     if args.study and args.study_file not in (None, args.study):
@@ -27,8 +28,8 @@ def execute(args: argparse.Namespace) -> int:
             f"{args.study_file} and {args.study} are two studies. Check one at a time."
         )
     args.study = args.study_file or args.study
-    with gate(args) as live:
-        path, judgement = live.check(args.base, accept=args.accept)
+    with request(args) as asked:
+        path, judgement = commands.check(asked, args.base, accept=args.accept)
     emit(verdicts(judgement), args.format)
     if path:
         tell(f"Stored as {path}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.cli import options
 from bench.cli.gate_options import add_verdicts
-from bench.core.limits import Limit, with_threshold
+from bench.core.limits import Limit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,6 @@ def execute(args: argparse.Namespace) -> int:
     base, new = (open_run(reference, args.results) for reference in (args.base, args.new))
     if base.path.samefile(new.path):
         warn(f"{args.base} and {args.new} are the same run.")
-    limits = with_threshold(limits or new.header.limits, args.threshold)
-    judgement = replace(compare_runs(base, new, limits), strict=args.strict)
+    judgement = replace(compare_runs(base, new, limits, args.threshold), strict=args.strict)
     emit(verdicts(judgement), args.format)
     return int(judgement.finding)

@@ -1,0 +1,1 @@
+RIDGE, SLEEP_S = 1, 0
