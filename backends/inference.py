@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from backends import clock
+from backends.inputs import count_rows, rows_of
 from backends.protocol import Regressor
 
 BATCH_ROWS = 256
 
 Calls = dict[str, Callable[[], object]]  # by name: the usual call first, and the native one last
-
-
-def rows_of(table: Any, rows: Any) -> Any:
-    return table.iloc[rows] if hasattr(table, "iloc") else table[rows]
 
 
 def _calls(regressor: Regressor, x: Any) -> Calls:
@@ -35,7 +32,7 @@ def time_predictions(
         call()  # rows of a new shape may be compiled for
         return clock.typical_s(call, new_clock)
 
-    *_, batch = _calls(regressor, rows_of(x, np.arange(BATCH_ROWS) % len(x))).values()
+    *_, batch = _calls(regressor, rows_of(x, np.arange(BATCH_ROWS) % count_rows(x))).values()
     metrics = {"predict_s": typical_s(batch), "predict_rows": float(BATCH_ROWS)}
     calls = _calls(regressor, rows_of(x, slice(1)))
     usual, native = next(iter(calls)), next(reversed(calls))

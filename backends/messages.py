@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from backends.frames import Frame
+from backends.inputs import InputColumn
 from backends.models import Model, Pickled
 from backends.protocol import Array
 
@@ -35,6 +36,7 @@ class Train:
     y_fit: Array
     n_train: int
     x_test: Array | Frame
+    columns: tuple[InputColumn, ...] = ()  # for a network of the user's; see `Inputs`
     shuffle: bool = True
     verifying: bool = False
     dense_gradients: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 # Adam's decay rates. Keras and MXNet round them to float32, so every backend gets those values.
 BETA_1 = 0.8999999761581421
@@ -14,6 +14,8 @@ LARGEST = {"epochs": 1_000_000, "batch_size": 10**9, "width": 65_536, "layers": 
 _MOST_WEIGHTS = 250_000_000  # between hidden layers; with Adam they take 4 GB
 
 Input = Literal["arrays", "features", "frame"]
+Loss = Literal["squared", "half-squared", "absolute", "huber"]
+Optimizer = Literal["adam", "sgd", "adamw"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Model:
     has_loops: ClassVar[bool] = False  # our loops train it, in float32, and validate each epoch
     takes_weights: ClassVar[bool] = False  # it starts from weights that every backend is given
     one_pass: ClassVar[bool] = False  # its throughput counts each row once
+    # The further fields that may name code, each with the words that it takes instead.
+    takes_code: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     # A kind that lets the user set one of these has it as a field.
     code: str | None = None
@@ -53,6 +57,12 @@ class Model:
         """Its `params`, if it is of a kind that has them."""
         return dict(getattr(self, "params", {}))
 
+    @property
+    def codes(self) -> dict[str, str]:
+        """Each field that names code, with its value."""
+        words = {"code": (), **self.takes_code}
+        return {k: v for k in words if (v := getattr(self, k)) and v not in words[k]}
+
 
 @dataclass(frozen=True, kw_only=True)
 class LoopModel(Model):
@@ -61,8 +71,8 @@ class LoopModel(Model):
     has_loops = True
     neural = True
 
-    loss: Literal["squared", "half-squared", "absolute", "huber"] = "squared"
-    optimizer: Literal["adam", "sgd", "adamw"] = "adam"
+    loss: str = "squared"
+    optimizer: str = "adam"
     learning_rate: float = 1e-3
     epsilon: float = 1e-7  # not for SGD
     momentum: float = 0.0  # SGD only
@@ -129,26 +139,41 @@ class Network(LoopModel):
 
 @dataclass(frozen=True, kw_only=True)
 class KerasModel(LoopModel):
-    """The user's `build(n_features)`, which returns a `keras.Model`."""
+    """The user's `build`, which returns a `keras.Model`."""
 
     trained_by = "keras"
+    takes_code: ClassVar[dict[str, tuple[str, ...]]] = {"callbacks": ()}
 
     kind: Literal["keras"] = "keras"
     code: str = field()
     python: str | None = None
     requirements: tuple[str, ...] = ()
+    loss: Loss = "squared"
+    optimizer: Optimizer = "adam"
+    callbacks: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class TorchModel(LoopModel):
-    """The user's `build(n_features)` or class, which gives a `torch.nn.Module`."""
+    """The user's `build` or class, which gives a `torch.nn.Module`."""
 
     trained_by = "torch"
+    takes_code: ClassVar[dict[str, tuple[str, ...]]] = {
+        "loss": get_args(Loss),
+        "optimizer": get_args(Optimizer),
+    }
 
     kind: Literal["torch"] = "torch"
     code: str = field()
     python: str | None = None
     requirements: tuple[str, ...] = ()
+    clip_grad_norm: float | None = None
+    scheduler_interval: Literal["epoch", "step"] = "epoch"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.clip_grad_norm is not None and not 0 < self.clip_grad_norm < math.inf:
+            raise ValueError("clip_grad_norm must be above 0")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,10 +13,6 @@ _SELF = Path("/proc/self")
 _LINUX = sys.platform == "linux"
 
 
-def is_amd() -> bool:
-    return _LINUX and "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
-
-
 def _confine(cores: set[int]) -> None:
     for process in (os.getpid(), *family.own_descendants()):
         for thread in family.threads(process):

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
+from backends.inputs import Inputs
 from backends.models import Model
 
 Array = NDArray[Any]
@@ -26,12 +27,16 @@ class Task(Generic[Kind]):
 
     model: Kind
     n_rows: int
-    n_features: int
+    inputs: Inputs
     loop: str = "tuned"
     device: str = "cpu"  # or "gpu": the process sees only the one it is to use
     shuffle: bool = True  # False asks a stock loop, which ignores `orders`, for rows in order
     verifying: bool = False  # a user's network then trains without dropout, and with our ε
     dense_gradients: bool = False  # and an embedding's gradients are summed before the update
+
+    @property
+    def n_features(self) -> int:
+        return self.inputs.n_features
 
 
 class Regressor(Protocol):
@@ -45,8 +50,8 @@ class Regressor(Protocol):
       first, and the native one last. Without it `predict` is timed.
     - `precision()` says what it is seen to compute in, where the adapter declares `precisions`.
     - `is_cpu_build()`, a static method, says that the installed framework has no GPU support.
-    - `takes_validation = True`, for a model that trains itself, has `fit` called with
-      `validation=(x, y)`. Otherwise it is given those rows to train on.
+    - `takes_validation = True` has `fit` called with `validation=(x, y)`. Without it, a model that
+      trains itself is given those rows to train on.
     - `epsilon_before_correction = True` declares that the framework's Adam adds ε before it
       corrects the second moment's bias, where the paper adds it after.
     """

@@ -20,7 +20,8 @@ from backends.models import Model, Network
 from backends.process import confined
 from backends.protocol import Adapter, Unsupported
 from backends.redaction import without_params
-from backends.trial import Built, Diverged, Training
+from backends.setting import Setting, setting_of
+from backends.trial import Diverged, SetUp, measure, set_up
 
 _REPORT_EVERY_S = 0.5
 _FIRST_NETWORK = Network(hidden=(4,), dropout=0.5, epochs=1, batch_size=8)
@@ -38,7 +39,7 @@ class Worker:
     def __init__(self, requests: IO[bytes], replies: IO[bytes], setup: StartUp) -> None:
         self._requests, self._replies, self._setup = requests, replies, setup
         self._cores = setup.threads if setup.device == "cpu" else None
-        self._built: Built | None = None
+        self._kept: tuple[object, SetUp] | None = None  # with the case and task that it is of
         self._reported = 0.0
         self._loaded: tuple[int, Loaded] | None = None
 
@@ -75,15 +76,16 @@ class Worker:
         code.receive(setup.objects)
         for model in setup.models:
             with contextlib.suppress(Exception):  # that model's own trials will report it
-                code.load(model.code) if model.code else None
+                for source in model.codes.values():
+                    code.load(source)
 
     def _train_first_network(self) -> None:
         x = np.random.RandomState(0).rand(16, 3).astype(np.float32)
         rows: dict[str, Any] = {"x_fit": x, "y_fit": x[:, 0].copy(), "n_train": 16, "x_test": x}
-        training = self._training(Train(case="", model=_FIRST_NETWORK, seed=0, **rows))
+        setting = self._setting(Train(case="", model=_FIRST_NETWORK, seed=0, **rows))
         try:
             with confined(self._cores):  # JAX sizes its thread pool by the cores it has now
-                training.set_up(self._adapter).regressor.predict(x)
+                set_up(setting, self._adapter).regressor.predict(x)
         except Exception:
             if self._setup.device == "gpu":
                 raise
@@ -125,16 +127,19 @@ class Worker:
             wire.receive(self._requests)
             self._reported = time.monotonic()
 
-    def _training(self, request: Train) -> Training:
-        return Training(request, self._setup.loop, self._setup.device, self._setup.threads)
+    def _setting(self, request: Train) -> Setting:
+        return setting_of(request, self._setup.loop, self._setup.device, self._setup.threads)
 
     def _train(self, request: Train) -> Trained:
-        training, built = self._training(request), self._built
-        if not built or (built.case, built.task) != (request.case, training.task):
-            self._built = built = None
+        setting = self._setting(request)
+        key = request.case, setting.task
+        if not self._kept or self._kept[0] != key:
+            self._kept = None
             gc.collect()
-            self._built = built = training.set_up(self._adapter)
-        trained = training.measure(built.regressor, partial(self._report, request))
+            self._kept = key, set_up(setting, self._adapter)
+        ready = self._kept[1]
+        self._kept = key, replace(ready, metrics={})
+        trained = measure(setting, ready, partial(self._report, request))
         return replace(trained, loaded=self._what_is_loaded())
 
     def serve(self) -> None:
@@ -150,7 +155,7 @@ class Worker:
                 with confined(self._cores):
                     reply = self._train(request)
             except Exception as error:
-                reply, self._built = _failure(error, [request.model]), None
+                reply, self._kept = _failure(error, [request.model]), None
             del request  # so that two large tables are never held at once
 
 

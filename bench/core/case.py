@@ -89,6 +89,10 @@ class Case(Struct, frozen=True, kw_only=True):
         return None if code is None or code.startswith("sklearn.") else code
 
     @property
+    def is_own_network(self) -> bool:
+        return self.definition.has_loops and not self.definition.takes_weights
+
+    @property
     def worker(self) -> Hashable:
         """Equal for the cases that share a process."""
         placement = (getattr(self, name) for name in WORKER_AXES)

@@ -36,7 +36,7 @@ class Side:
 def code_files(study: Study) -> list[Path]:
     """The adapters and models that a study names by their files."""
     names = [split_spec(spec)[0] for spec in study.run.backend]
-    names += [(model.code or "").rpartition(":")[0] for model in study.models.values()]
+    names += [c.rpartition(":")[0] for m in study.models.values() for c in m.codes.values()]
     paths = (Path(name).expanduser().absolute() for name in names if name.endswith(".py"))
     return [path for path in paths if path.is_file()]
 

@@ -55,6 +55,25 @@ class Feature:
         else:
             yield _imputed(values if self.log is None else np.log(self.log + values), n_train)
 
+    @property
+    def names(self) -> list[str]:
+        """Of each input, unless the column is a category."""
+        waves = {part: (f"{part}_sin", f"{part}_cos") for part in _CYCLES}
+        parts = [each for part in self.calendar for each in waves.get(part, (part,))]
+        name = self.column.name
+        return [f"{name}_{part.replace(' ', '_')}" for part in parts] or [name]
+
+    @property
+    def cardinality(self) -> int:
+        return self.levels + self.grouped + 1
+
+    def indices(self, order: Rows, n_train: int) -> Rows:
+        """A category's, below its cardinality. 0 stands for every level that training lacks."""
+        codes = self.column.values[order]
+        seen = np.bincount(codes[:n_train], minlength=codes.max() + 1) > 0
+        indices: Rows = (seen.cumsum() * seen)[codes]
+        return indices
+
     def _one_hot(self, codes: Rows, n_train: int) -> Iterator[Floats]:
         counts = np.bincount(codes[:n_train])
         commonest = np.argsort(-counts, kind="stable")[: self.levels]

@@ -1,11 +1,12 @@
 """A table and a seed -> the arrays or frames that a model trains on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from backends.frames import Frame, FrameColumn
+from backends.inputs import InputColumn
 from bench.core.scaling import Scaling
 from bench.preparing.frames import frame_rows
 from bench.preparing.outliers import clip_wild
@@ -28,6 +29,7 @@ class Split:
     offset: float = 0.0
     scale: float = 1.0
     log: float | None = None
+    columns: tuple[InputColumn, ...] = ()  # with these, each category's index follows the inputs
 
     def restore(self, predictions: ArrayLike) -> Floats:
         """Predictions in the target's own units."""
@@ -61,6 +63,31 @@ def prepare(table: Table, scaling: Scaling, seed: int) -> Split:
         scale=float(scale),
         log=log,
     )
+
+
+def with_indices(table: Table, scaling: Scaling, seed: int) -> Split:
+    """All that a network of the user's may ask for. Only its worker can see what it does."""
+    split, order = prepare(table, scaling, seed), np.concatenate(table.holdout.rows(seed))
+    columns: dict[str, InputColumn] = {}
+    indices: list[Rows] = []
+
+    def add(name: str, place: int, cardinality: int | None = None) -> None:
+        while name in columns:  # a part of a date may have the name of another column
+            name += "_"
+        columns[name] = InputColumn(name, place, cardinality)
+
+    start = 0
+    for feature in table.features:
+        if feature.column.kind == "category":
+            add(feature.column.name, table.n_features + len(indices), feature.cardinality)
+            indices.append(feature.indices(order, split.n_train))
+        else:
+            for place, name in enumerate(feature.names, start):
+                add(name, place)
+        start += feature.width
+    x: Floats = np.column_stack([np.vstack([split.x_fit, split.x_test]), *indices])  # type: ignore[list-item]
+    x_fit, x_test = np.split(x, [len(split.y_fit)])
+    return replace(split, x_fit=x_fit, x_test=x_test, columns=tuple(columns.values()))
 
 
 def as_frames(table: Table, seed: int) -> Split:

@@ -137,9 +137,8 @@ def measure(
     rows: dict[str, Any] = {name: getattr(split, name) for name in ("x_fit", "y_fit", "x_test")}
     if case.definition.has_loops:
         rows = {name: np.ascontiguousarray(array, np.float32) for name, array in rows.items()}
-    request = Train(
-        case=job.index, model=case.definition, seed=job.seed, n_train=split.n_train, **rows
-    )
+    rows |= {"n_train": split.n_train, "columns": split.columns}
+    request = Train(case=job.index, model=case.definition, seed=job.seed, **rows)
     reply = executor.train(case, replace(request, **options), on_pause)
     trial = Trial(
         case=job.index, seed=job.seed, status="ok", machine=executor.deployment.machine.name

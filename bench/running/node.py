@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from bench.core.shipped import BACKENDS
 from bench.core.tree import Tree
 from bench.running.executor import Job, Measurement
 from bench.running.kept import temporary_folder
@@ -17,7 +18,6 @@ from bench.running.machine import this_machine, usable_cores
 from bench.running.plan import Plan
 from bench.running.pool import WorkerPool
 from bench.running.stock import measure_with_stock
-from bench.study.backend import parse_backend
 
 _IDLE_S = 15.0  # after which the coordinator is taken to be gone
 
@@ -34,7 +34,11 @@ class NodeRequest:
         backends = plan.backends.items()
         self.built_in = {label for label, backend in backends if backend.built_in}
         paths = [backend.path for _, backend in backends if not backend.built_in]
-        paths += [Path((case.own_code or "").rpartition(":")[0]) for case in plan.cases]
+        paths += [
+            Path(c.rpartition(":")[0])
+            for case in plan.cases
+            for c in case.definition.codes.values()
+        ]
         self.files = {p: p.read_bytes() for p in set(paths) if p.suffix == ".py" and p.is_file()}
 
 
@@ -61,7 +65,7 @@ class _NodeWorkers:
         backends = {
             label: replace(
                 backend,
-                path=parse_backend(backend.path.stem.replace("_", "-")).path
+                path=BACKENDS.joinpath(*backend.path.parts[-2:])
                 if label in request.built_in
                 else copies[backend.path],
             )

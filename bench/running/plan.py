@@ -11,7 +11,7 @@ import msgspec
 from backends.models import Network
 from bench.core.case import Case
 from bench.core.records import Machine, Versions
-from bench.preparing.split import as_features, as_frames, prepare
+from bench.preparing.split import as_features, as_frames, prepare, with_indices
 from bench.preparing.table import Table, load
 from bench.running.executor import Deployment, Job
 from bench.running.objects import require_loadable
@@ -67,7 +67,7 @@ class Plan:
         elif framed := {"frame": as_frames, "features": as_features}.get(case.definition.input):
             split = framed(table, seed)
         else:
-            split = prepare(table, case.scaling, seed)
+            split = (with_indices if case.is_own_network else prepare)(table, case.scaling, seed)
         return Job(index, case, seed, split, self.stock_of(case))
 
     def jobs(self, block: Block) -> list[Job]:
@@ -105,7 +105,7 @@ class Plan:
 
 
 def _inputs(case: Case) -> tuple[object, ...]:
-    return case.checksum, case.scaling, case.definition.input
+    return case.checksum, case.scaling, case.definition.input, case.is_own_network
 
 
 def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:

@@ -63,9 +63,8 @@ class WorkerPool:
         return copy
 
     def _located(self, model: Model) -> Model:
-        if not model.code:
-            return model
-        return replace(model, code=self.deployment.tree.locate_code(model.code))  # type: ignore[type-var]
+        codes = {key: self.deployment.tree.locate_code(code) for key, code in model.codes.items()}
+        return replace(model, **codes)  # type: ignore[type-var]
 
     def _backend(self, cases: Sequence[Case]) -> Backend:
         case, deployment = cases[0], self.deployment
@@ -91,7 +90,7 @@ class WorkerPool:
         device = kind_of(case.device)
         declared = (*backend.requirements, *backend.requirements_on(device))
         # Any one network stands for them all.
-        models = {other.definition.code: self._located(other.definition) for other in cases}
+        models = {str(c.definition.codes): self._located(c.definition) for c in cases}
         return Launch(
             backend=backend,
             axes={name: str(getattr(case, name)) for name in WORKER_AXES} | {"device": device},

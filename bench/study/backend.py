@@ -21,7 +21,6 @@ from bench.study.decode import decode
 from bench.study.interpreters import find_python, home_of
 from bench.study.requirements import is_option, name_of
 
-_ADAPTERS = BACKENDS / "adapters"
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#.*\n)*?)# ///", re.MULTILINE)  # PEP 723
 _FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>\w+))?(?P<rest>(?:==|@).*)?")
 _NAME = re.compile(r"(?P<name>.*?)\s*(?P<rest>(?:==|@).*)?", re.DOTALL)
@@ -61,7 +60,7 @@ class Backend:
 
     @property
     def built_in(self) -> bool:
-        return self.path.parent == _ADAPTERS
+        return self.path in _adapters().values()
 
     def version_in(self, packages: Mapping[str, str]) -> str | None:
         """The version of its package, under the name of any build of that."""
@@ -81,8 +80,15 @@ class Backend:
         return *builds, *self.added
 
 
+@cache
+def _adapters() -> dict[str, Path]:
+    """keras/adapter.py is "keras", and keras/adapter_jax.py is "keras-jax"."""
+    paths = BACKENDS.glob("*/adapter*.py")
+    return {p.parent.name + p.stem.removeprefix("adapter").replace("_", "-"): p for p in paths}
+
+
 def built_in_backends() -> list[str]:
-    return sorted(path.stem.replace("_", "-") for path in _ADAPTERS.glob("[!_]*.py"))
+    return sorted(_adapters())
 
 
 @cache
@@ -123,7 +129,9 @@ def _read(path: Path, label: str, adapter: str | None) -> Backend:
     if not re.search(rf"\b{adapter}\b", source):
         classes = re.findall(r"^class (\w+)", source, re.MULTILINE)
         raise BenchError(f'{path} has no class "{adapter}". {suggest(adapter, classes)}')
-    requirements = tuple(_extras().get(label, ())) if path.parent == _ADAPTERS else requirements
+    requirements = (
+        tuple(_extras().get(label, ())) if path == _adapters().get(label) else requirements
+    )
     return Backend(
         label=label,
         path=path,
@@ -188,7 +196,7 @@ def parse_backend(spec: str, tree: Tree | None = None) -> Backend:
         path = (tree or Tree()).locate(Path(file).expanduser())
         backend = _read(path, f"{path.name}:{name}" if name else path.name, name)
     elif name in (known := built_in_backends()):
-        backend = _read(_ADAPTERS / f"{name.replace('-', '_')}.py", name, None)
+        backend = _read(_adapters()[name], name, None)
     else:
         packages = {name_of(text): n for n in reversed(known) for text in _extras().get(n, ())}
         hint = suggest(packages.get(name.lower(), name), known)

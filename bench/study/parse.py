@@ -57,6 +57,14 @@ def _located_backend(spec: str, folder: Path) -> str:
     return f"{_located(file, folder)}{name and ':'}{name}{rest}" if file else name + rest
 
 
+def _code(given: object, place: str, folder: Path, words: tuple[str, ...] = ()) -> str:
+    if not _CODE.fullmatch(code := str(given).strip()):
+        forms = ", ".join([*words, "FILE.py:NAME"])
+        raise BenchError(f'{place} cannot be "{code}". Write {forms} or package.module:NAME.')
+    file, _, name = code.rpartition(":")
+    return f"{_located(file, folder)}:{name}" if file.endswith(".py") else code
+
+
 def parse_model(table: dict[str, Any], source: str, place: str, folder: Path, tree: Tree) -> Model:
     if len(keys := [key for key in CODE_KEYS if key in table]) > 1:
         raise BenchError(f"{source}: {place} has both `{keys[0]}` and `{keys[1]}`. Keep one.")
@@ -64,13 +72,11 @@ def parse_model(table: dict[str, Any], source: str, place: str, folder: Path, tr
         raise BenchError(f"{source}: {place} needs one of the keys hidden, {', '.join(CODE_KEYS)}.")
     if not keys:
         return decode(table, KINDS["network"], source, place)
-    table = dict(table)
-    if not _CODE.fullmatch(code := str(table.pop(keys[0])).strip()):
-        raise BenchError(
-            f'{source}: {keys[0]} cannot be "{code}". Write FILE.py:NAME or package.module:NAME.'
-        )
-    file, _, name = code.rpartition(":")
-    table["code"] = f"{_located(file, folder)}:{name}" if file.endswith(".py") else code
+    table, kind = {key.replace("-", "_"): value for key, value in table.items()}, KINDS[keys[0]]
+    table["code"] = _code(table.pop(keys[0]), f"{source}: {keys[0]}", folder)
+    for key, words in kind.takes_code.items():
+        if (given := table.get(key)) is not None and given not in words:
+            table[key] = _code(given, f"{source}: {place}.{key}", folder, words)
     if isinstance(python := table.get("python"), str | Path):
         is_path = os.sep in str(python) or (folder / python).is_dir()
         found = find_python(_located(str(python), folder) if is_path else str(python))
@@ -78,7 +84,7 @@ def parse_model(table: dict[str, Any], source: str, place: str, folder: Path, tr
     for key in table.keys() & {"requirements", "gpu_requirements"}:
         entries = decode(table[key], tuple[str, ...], source, f"{place}.{key}")
         table[key] = list(expanded(entries, folder, tree))
-    return decode(table, KINDS[keys[0]], source, place)
+    return decode(table, kind, source, place)
 
 
 def parse_study(

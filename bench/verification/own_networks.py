@@ -38,6 +38,8 @@ class LoopComparison:
         x, y, x_test = (np.asarray(a, np.float32) for a in (split.x_fit, split.y_fit, split.x_test))
         n_rows = min(N_ROWS, split.n_train)
         self._x, self._y, self._x_test = x[:n_rows], y[:n_rows], x_test[:N_TEST]
+        held_out = slice(split.n_train, split.n_train + N_TEST)  # callbacks may watch these
+        self._x_held, self._y_held, self._columns = x[held_out], y[held_out], split.columns
         backends = executor.deployment.backends
         self._stocks = {
             case.worker: with_fields(case, loop="stock")
@@ -59,10 +61,11 @@ class LoopComparison:
                 case=case.model,
                 model=replace(case.definition, **_SETTINGS),  # type: ignore[type-var]
                 seed=seed,
-                x_fit=self._x[places],
-                y_fit=self._y[places],
+                x_fit=np.concatenate([self._x[places], self._x_held]),
+                y_fit=np.concatenate([self._y[places], self._y_held]),
                 n_train=len(places),
                 x_test=self._x_test,
+                columns=self._columns,
                 shuffle=False,
                 verifying=True,
                 dense_gradients=dense,

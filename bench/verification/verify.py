@@ -106,7 +106,7 @@ def _against_reference(
 def _against_stock(study: Study, deployment: Deployment, progress: Progress) -> Iterator[Check]:
     """The user's own networks, on the study's first dataset."""
     plan = make_plan(study)
-    own = [case for case in plan.cases if _is_own_network(case)]
+    own = [case for case in plan.cases if case.is_own_network]
     for model, cases in grouped(own, lambda case: case.model).items():
         cases = [same[0] for same in grouped(cases, lambda case: case.worker).values()]
         split = plan.job(plan.cases.index(cases[0]), 0).split
@@ -116,10 +116,6 @@ def _against_stock(study: Study, deployment: Deployment, progress: Progress) -> 
                 yield comparison.check(case)
                 detail = f"{case.backend} {case.loop}"
                 progress.update(f"Verifying {model}", done / len(cases), detail)
-
-
-def _is_own_network(case: Case) -> bool:
-    return case.definition.has_loops and not case.definition.takes_weights
 
 
 def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
@@ -134,6 +130,8 @@ def verify(study: Study, progress: Progress = SILENT) -> list[Check]:
         timeout_s=study.run.timeout,
     )
     cases = cases_of(study, backends)
-    own = _against_stock(study, deployment, progress) if any(map(_is_own_network, cases)) else ()
+    own = (
+        _against_stock(study, deployment, progress) if any(c.is_own_network for c in cases) else ()
+    )
     known = [c for c in cases if c.definition.takes_weights or estimator_probe(c.definition)]
     return [*own, *_against_reference(known, deployment, progress)]

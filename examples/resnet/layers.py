@@ -2,19 +2,16 @@ import torch
 from torch import nn
 
 
-class BinEmbedding(nn.Module):
-    """Sorts each feature into a bin, and gives it a learned vector for that bin."""
+class Embeddings(nn.ModuleList):
+    """A learned vector for each category, side by side."""
 
-    def __init__(self, n_features, n_bins, width):
-        super().__init__()
-        self.register_buffer("edges", torch.linspace(-2, 2, n_bins - 1))  # inputs come scaled
-        self.register_buffer("offsets", torch.arange(n_features) * n_bins)
-        self.table = nn.Embedding(n_features * n_bins, width)
-        nn.init.normal_(self.table.weight, std=0.05)
+    def __init__(self, cardinalities, width):
+        super().__init__(nn.Embedding(size, width) for size in cardinalities)
+        for table in self:
+            nn.init.normal_(table.weight, std=0.05)
 
-    def forward(self, x):
-        bins = (x[:, :, None] > self.edges).sum(2)
-        return self.table(bins + self.offsets).flatten(1)
+    def forward(self, numbers, categories):
+        return torch.cat([numbers, *(table(categories[:, i]) for i, table in enumerate(self))], 1)
 
 
 class Block(nn.Sequential):

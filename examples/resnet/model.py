@@ -1,19 +1,18 @@
-import torch
 from torch import nn
 
-from .layers import BinEmbedding, Block
+from .layers import Block, Embeddings
 
 
 class ResNet(nn.Module):
-    def __init__(self, n_features, width=32):
+    def __init__(self, n_numbers, cardinalities, width=32):
         super().__init__()
-        self.embedding = BinEmbedding(n_features, n_bins=8, width=2)
+        self.embeddings = Embeddings(cardinalities, width=4)
         self.layers = nn.Sequential(
-            nn.Linear(3 * n_features, width),
+            nn.Linear(n_numbers + 4 * len(cardinalities), width),
             Block(width, dropout=0.1),
             Block(width, dropout=0.1),
             nn.Linear(width, 1),
         )
 
-    def forward(self, x):
-        return self.layers(torch.cat([x, self.embedding(x)], 1))
+    def forward(self, numbers, categories):
+        return self.layers(self.embeddings(numbers, categories))

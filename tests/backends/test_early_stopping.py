@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_limits
 
 import bench
 from backends import clock
-from backends.adapters.sklearn import SklearnRegressor
 from backends.inference import BATCH_ROWS
 from backends.messages import Train
 from backends.models import Estimator, Network
-from backends.trial import Training
+from backends.setting import setting_of
+from backends.sklearn.adapter import SklearnRegressor
+from backends.trial import SetUp, measure, set_up
 
 X = np.random.RandomState(0).rand(60, 2)
 OFFSETS = (5, 3, 4, 2, 2, 6, 7, 1, 8, 9)
@@ -34,10 +35,10 @@ class Scripted(Steady):
 def trainings(model, adapter=Scripted, x=X, n_train=40, repeats=1, **options):
     rows = {"x_fit": x, "y_fit": x[:, 0].copy(), "n_train": n_train, "x_test": X[:7]}
     request = Train(case=0, model=model, seed=0, **rows, **options)
-    first = Training(request, "tuned", "cpu", 1)
-    regressor = first.set_up(adapter).regressor
-    every = [first, *(Training(request, "tuned", "cpu", 1) for _ in range(repeats - 1))]
-    return [training.measure(regressor, lambda pause: None) for training in every]
+    setting = setting_of(request, "tuned", "cpu", 1)
+    first = set_up(setting, adapter)
+    every = [first, *[SetUp(first.regressor, {})] * (repeats - 1)]
+    return [measure(setting, ready, lambda pause: None) for ready in every]
 
 
 def network(patience):

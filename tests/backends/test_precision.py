@@ -84,12 +84,13 @@ def test_a_case_whose_precision_is_not_proved_is_unavailable(cli, tmp_path):
 def test_jax_takes_every_product_in_bf16_the_backward_ones_too():
     script = """
 import jax, numpy as np
-from backends.adapters.jax import JaxRegressor
+from backends.inputs import Inputs
+from backends.jax.network import Dense
 from backends.models import Network
 from backends.protocol import Task
 from backends.seeding import initial_weights
 network, x = Network(hidden=(8, 8)), np.ones((4, 3), np.float32)
-loss = JaxRegressor(Task(model=network, n_rows=4, n_features=3))._loss
+loss = Dense(Task(model=network, n_rows=4, inputs=Inputs(3)))._loss
 traced = jax.make_jaxpr(jax.grad(loss))(initial_weights(network, 3, 0), x, x[:, 0], None)
 products = [step for step in traced.eqns if step.primitive.name == "dot_general"]
 assert len(products) >= 8

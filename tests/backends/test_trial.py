@@ -13,7 +13,8 @@ from backends import clock, wire
 from backends.messages import Train
 from backends.models import Estimator, Network
 from backends.seeding import batch_orders, initial_weights
-from backends.trial import Training
+from backends.setting import setting_of
+from backends.trial import measure, set_up
 
 
 def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch):
@@ -43,8 +44,8 @@ def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch
 
     x, model = np.ones((30, 2)), Network(hidden=(2,), epochs=3)
     request = Train(case=0, model=model, seed=0, x_fit=x, y_fit=x[:, 0], n_train=25, x_test=x)
-    training = Training(request, "tuned", "cpu", 1)
-    trained = training.measure(training.set_up(Costly).regressor, report)
+    setting = setting_of(request, "tuned", "cpu", 1)
+    trained = measure(setting, set_up(setting, Costly), report)
     assert [trained.metrics[name] for name in ("setup_s", "train_s", "predict_s")] == [
         100,
         33,

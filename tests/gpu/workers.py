@@ -23,8 +23,8 @@ def _declared(file):
 
 
 ADAPTERS = {
-    file.stem.replace("_", "-"): _declared(file)
-    for file in sorted(ROOT.glob("backends/adapters/[!_]*.py"))
+    file.parent.name + file.stem.removeprefix("adapter").replace("_", "-"): _declared(file)
+    for file in sorted(ROOT.glob("backends/*/adapter*.py"))
 }
 INSTALLED = {k: v for k, v in ADAPTERS.items() if all(map(find_spec, v.get("imports", ())))}
 

@@ -28,7 +28,8 @@ NATIVE = {
 }
 SAME_PREDICTIONS = """
 import sys, numpy as np, pandas as pd
-from backends.adapters.sklearn import SklearnRegressor
+from backends.sklearn.adapter import SklearnRegressor
+from backends.inputs import Inputs
 from backends.models import Estimator
 from backends.protocol import Task
 
@@ -38,7 +39,7 @@ y = x.a.astype(int) % 2 + x.b + random.normal(0, 0.3, 300)
 x.loc[::9, "b"] = np.nan
 # Patience that is given as the library's own parameter counts too.
 model = Estimator(code=sys.argv[1], params={"learning_rate": 0.3, "early_stopping_rounds": 5})
-regressor, rounds = SklearnRegressor(Task(model=model, n_rows=300, n_features=2)), []
+regressor, rounds = SklearnRegressor(Task(model=model, n_rows=300, inputs=Inputs(2))), []
 regressor.reset((), 0)
 assert regressor.takes_validation
 regressor.fit(x[:200], y[:200], (), lambda **error: rounds.append(error), (x[200:], y[200:]))

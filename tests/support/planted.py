@@ -4,15 +4,11 @@
 # ///
 """The real PyTorch adapter, with one mistake planted in each subclass."""
 
-import sys
 from dataclasses import replace
 
 import torch
 
-from backends.adapters.torch import TorchRegressor
-
-_module = sys.modules[TorchRegressor.__module__]
-_loss = _module._loss
+from backends.torch.adapter import TorchRegressor
 
 
 class Sound(TorchRegressor):
@@ -21,14 +17,14 @@ class Sound(TorchRegressor):
 
 class HalvedLoss(TorchRegressor):
     def __init__(self, task):
-        _module._loss = lambda settings: lambda predicted, y: _loss(settings)(predicted, y) / 2
         super().__init__(task)
+        self._loss = lambda predicted, y, loss=self._loss: loss(predicted, y) / 2
 
 
 class BroadcastTarget(TorchRegressor):
     def __init__(self, task):
-        _module._loss = lambda settings: lambda predicted, y: _loss(settings)(predicted, y[:, 0])
         super().__init__(task)
+        self._loss = lambda predicted, y, loss=self._loss: loss(predicted, y[:, 0])
 
 
 class DecoupledDecay(TorchRegressor):

@@ -7,7 +7,7 @@
 
 import torch
 
-from backends.adapters.torch import TorchRegressor
+from backends.torch.adapter import TorchRegressor
 
 
 class StaleStatistics(TorchRegressor):

@@ -1,15 +1,18 @@
 import argparse
-from importlib import resources
+import re
 
 from bench.core.errors import BenchError
+from bench.core.shipped import BACKENDS
 
-_KERAS = {"stock": "keras_stock"}
+_KERAS = {"stock": "keras.loops.stock"}
 _MODULES = {
-    "keras": _KERAS | {"tuned": "keras_tensorflow", "compiled": "keras_tensorflow"},
-    "keras-jax": _KERAS | {"tuned": "keras_jax"},
-    "keras-torch": _KERAS | {"tuned": "keras_torch"},
-    "torch": {"stock": "torch_stock", "tuned": "torch_tuned", "compiled": "torch_tuned"},
+    "keras": _KERAS | dict.fromkeys(("tuned", "compiled"), "keras.loops.on_tensorflow"),
+    "keras-jax": _KERAS | {"tuned": "keras.loops.on_jax"},
+    "keras-torch": _KERAS | {"tuned": "keras.loops.on_torch"},
+    "torch": {"stock": "torch.loops.stock"}
+    | dict.fromkeys(("tuned", "compiled"), "torch.loops.tuned"),
 }
+_IMPORT = re.compile(r"^from backends\.([\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 # By backend, whether products may use TF32. Left alone, each framework uses it for some.
 _TORCH_TF32 = """import torch
 
@@ -33,17 +36,20 @@ keras.mixed_precision.set_global_policy("mixed_bfloat16")  # for models that are
 """
 
 
-def _source(module: str) -> str:
-    return (resources.files("backends.loops") / f"{module}.py").read_text("utf-8")
+def _source(module: str, included: set[str]) -> str:
+    """With the text of each module of ours that it imports, in the place of the first import."""
+    if module in included:
+        return ""
+    included.add(module)
+    text = BACKENDS.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    return _IMPORT.sub(lambda found: f"\n{_source(found[1], included)}\n", text)
 
 
 def _ending(backend: str, precision: str) -> str:
     """What sets the precision, as the trials had it."""
     on = precision == "tf32"
     ending = _TF32[backend].format(on=on, name="tensorfloat32" if on else "highest")
-    if precision == "bf16" and backend == "torch":
-        return f"{ending}\n{_source('torch_bf16')}\n\ntrain = in_bf16(train)\n"
-    return f"{ending}\n{_KERAS_BF16}" if precision == "bf16" else ending
+    return f"{ending}\n{_KERAS_BF16}" if precision == "bf16" and backend != "torch" else ending
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +64,11 @@ def execute(args: argparse.Namespace) -> int:
         raise BenchError(f'"{args.backend}" has no recipe. These do: {", ".join(_MODULES)}.')
     if args.loop not in loops:
         raise BenchError(f"{args.backend} has no {args.loop} loop. It has {' and '.join(loops)}.")
-    source = _source(loops[args.loop])
+    source = _source(loops[args.loop], set())
     source = source.replace("COMPILED = False", f"COMPILED = {args.loop == 'compiled'}")
-    print(*filter(None, [source, _ending(args.backend, args.precision)]), sep="\n\n", end="")
+    source = source.replace("BF16 = False", f"BF16 = {args.precision == 'bf16'}")
+    if args.loop == "stock" and args.backend != "torch":
+        back_end = args.backend.partition("-")[2] or "tensorflow"
+        source += f'\n\nimport os\n\nos.environ.setdefault("KERAS_BACKEND", "{back_end}")\n'
+    print(source, _ending(args.backend, args.precision), sep="\n\n", end="")
     return 0

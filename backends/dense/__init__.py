@@ -1,1 +1,0 @@
-"""Loops for the built-in networks alone, which are measurably faster than `backends.loops`."""

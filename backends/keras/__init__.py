@@ -1,0 +1,1 @@
+"""Keras, on TensorFlow, JAX and PyTorch."""

@@ -1,0 +1,1 @@
+"""The loops of the built-in networks."""
