@@ -2,8 +2,14 @@ name: tabular-bench check
 description: Fail a pull request that makes training slower or worse, and say why in a comment.
 inputs:
   study:
-    description: The study file.
-    default: study.toml
+    description: The study file; study.toml, unless `pytest` or `command` is given.
+    default: ""
+  pytest:
+    description: The arguments with which pytest selects your pytest-benchmark tests.
+    default: ""
+  command:
+    description: A command to judge, such as python train.py.
+    default: ""
   base:
     description: The revision to judge against. For a pull request, what it is merged into.
     default: ""
@@ -26,6 +32,8 @@ runs:
       shell: bash
       env:
         STUDY: ${{ inputs.study }}
+        PYTEST: ${{ inputs.pytest }}
+        COMMAND: ${{ inputs.command }}
         BASE: ${{ inputs.base }}
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
@@ -43,7 +51,9 @@ runs:
           BASE=$(git rev-parse FETCH_HEAD)
         fi
         read -ra flags <<<"$ARGUMENTS"
-        tabular-bench check "$STUDY" --base "$BASE" --format markdown "${flags[@]}" |
+        [ -n "$STUDY$PYTEST$COMMAND" ] || STUDY=study.toml
+        flags+=(${STUDY:+"--study=$STUDY"} ${PYTEST:+"--pytest=$PYTEST"} ${COMMAND:+"--command=$COMMAND"})
+        tabular-bench check --base "$BASE" --format markdown "${flags[@]}" |
           tee -a "$GITHUB_STEP_SUMMARY" | tee "$RUNNER_TEMP/tabular-bench.md"
     # A fork's token cannot write, so there the verdict is in the job's summary only.
     - name: Comment
@@ -54,7 +64,7 @@ runs:
       env:
         GH_TOKEN: ${{ inputs.token }}
         NUMBER: ${{ github.event.pull_request.number }}
-        MARK: "<!-- tabular-bench ${{ github.workflow }} ${{ github.job }} ${{ inputs.study }} -->"
+        MARK: "<!-- tabular-bench ${{ github.workflow }} ${{ github.job }} ${{ inputs.study || inputs.pytest || inputs.command || 'study.toml' }} -->"
       run: |
         verdict=$(cat "$RUNNER_TEMP/tabular-bench.md" 2>/dev/null || true)
         body=$(printf '%s\n%s' "$MARK" "${verdict:-The check gave no verdict. See its log.}")

@@ -46,6 +46,7 @@ class Train:
     stop_after: int | None = None  # epochs; nothing is predicted then
     afresh: bool = True  # False trains the kept regressor further, where only the time matters
     profile: bool = False
+    second_set_up: bool = False  # whether to time that of a second, new model too
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Trained:
     validation_losses: tuple[float, ...] = ()
     validation_errors: tuple[float, ...] = ()  # RMSE over the target's deviation
     calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
+    layers: tuple[tuple[str, str, int], ...] = ()  # each one's name, kind and parameters
     predicted: Array | None = None
     profile: dict[str, float] = field(default_factory=dict)  # seconds by function
     asleep_s: float = 0.0  # for how much of the training the main thread neither ran nor could

@@ -24,8 +24,7 @@ def _confine(cores: set[int]) -> None:
 def confined(n_cores: int | None) -> Iterator[None]:
     """Keep every thread and descendant on `n_cores` cores, from the one it is on.
 
-    Thread settings are not enough: JAX has none, and TensorFlow, JAX and MXNet compute on one
-    thread while Python runs on another.
+    Thread settings are not enough for code that starts threads and processes of its own.
     """
     if n_cores is None or not _LINUX:
         yield

@@ -46,6 +46,7 @@ class Regressor(Protocol):
 
     - `peak_gpu_mb()` gives the most GPU memory in use, or None.
     - `n_parameters()` counts the parameters of a model that is not a `Network`, or gives None.
+    - `layers()` gives the name, kind and number of parameters of each layer of such a model.
     - `prediction_calls(x)` gives, by name, functions that predict those rows: the usual call
       first, and the native one last. Without it `predict` is timed.
     - `precision()` says what it is seen to compute in, where the adapter declares `precisions`.

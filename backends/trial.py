@@ -27,6 +27,7 @@ from backends.validation import Validation
 Report = Callable[[Pause], None]
 
 _WARM_UP_ROWS = 256  # of a model that trains itself
+_MOST_LAYERS = 500
 _LAP_S = 0.05  # the longest that an estimator's rounds go on without a pause
 
 
@@ -86,17 +87,22 @@ def _prove_device(setting: Setting, regressor: Regressor) -> None:
         raise RuntimeError(f"the weights are on the {found}, not the {setting.task.device}")
 
 
-def set_up(setting: Setting, adapter: Adapter) -> SetUp:
-    """Builds a regressor and trains one epoch, which traces and compiles."""
+def _warmed_up(setting: Setting, adapter: Adapter) -> tuple[Regressor, float]:
+    """A new regressor that has trained one epoch, which traces and compiles, and its seconds."""
 
     def stop(loss: float | None = None, *, validation_rmse: float | None = None) -> None:
         raise _Stop
 
-    setup = setting.new_clock()
+    setup, model = setting.new_clock(), setting.task.model
     setup.start()
     regressor = adapter(setting.task)
-    _reset(setting, regressor)
-    if setting.task.model.has_loops:
+    if model.has_loops and model.code:  # resetting builds it again, which its user would not
+        setup.stop()
+        _reset(setting, regressor)
+        setup.start()
+    else:
+        _reset(setting, regressor)
+    if model.has_loops:
         x, y, keywords = setting.rows_for(regressor)
         regressor.fit(x, y, setting.orders[:1], lambda loss: None, **keywords)
     else:
@@ -106,9 +112,19 @@ def set_up(setting: Setting, adapter: Adapter) -> SetUp:
             regressor.fit(x, y, setting.orders, stop, **keywords)
     regressor.synchronize()
     setup.stop()
+    return regressor, setup.elapsed_s
+
+
+def set_up(setting: Setting, adapter: Adapter) -> SetUp:
+    regressor, seconds = _warmed_up(setting, adapter)
+    metrics = {"setup_s": seconds}
+    if setting.request.second_set_up and setting.task.model.has_loops:
+        del regressor  # two might not fit in memory
+        gc.collect()
+        regressor, metrics["next_setup_s"] = _warmed_up(setting, adapter)
     _prove_device(setting, regressor)
     prove_precision(regressor)
-    return SetUp(regressor, {"setup_s": setup.elapsed_s})
+    return SetUp(regressor, metrics)
 
 
 def _predicted(setting: Setting, regressor: Regressor, x: Any) -> Array:
@@ -239,7 +255,9 @@ def measure(setting: Setting, ready: SetUp, report: Report) -> Trained:
     training = _train(setting, regressor, report)
     on_clock, errors = training.on_clock, training.validation.errors
     is_curve = len(errors) == len(training.ends_s) and all(map(math.isfinite, errors))
-    metrics = ready.metrics | {
+    # A set-up trained one epoch, which the user would wait for only once.
+    epoch_s = training.ends_s[0] if request.model.has_loops and training.ends_s else 0.0
+    metrics = {name: max(seconds - epoch_s, 0.0) for name, seconds in ready.metrics.items()} | {
         "train_s": on_clock.elapsed_s,
         "train_cpu_s": on_clock.cpu_s,
         "train_queued_s": 0.0 if request.shares_core else on_clock.queued_s,
@@ -272,4 +290,6 @@ def measure(setting: Setting, ready: SetUp, report: Report) -> Trained:
     metrics["evaluation_s"] = training.evaluation.elapsed_s
     if math.isfinite(error):
         metrics["validation_error"] = error
-    return replace(trained, metrics=metrics, predicted=predicted, calls=calls)
+    describes = ready.metrics and request.model.has_loops and request.model.code
+    layers = getattr(regressor, "layers", lambda: ())()[:_MOST_LAYERS] if describes else ()
+    return replace(trained, metrics=metrics, predicted=predicted, calls=calls, layers=tuple(layers))

@@ -38,10 +38,15 @@ def _failure(error: BaseException, models: Sequence[Model]) -> Failure:
 class Worker:
     def __init__(self, requests: IO[bytes], replies: IO[bytes], setup: StartUp) -> None:
         self._requests, self._replies, self._setup = requests, replies, setup
-        self._cores = setup.threads if setup.device == "cpu" else None
         self._kept: tuple[object, SetUp] | None = None  # with the case and task that it is of
         self._reported = 0.0
         self._loaded: tuple[int, Loaded] | None = None
+
+    def _cores_for(self, models: Sequence[Model]) -> int | None:
+        """Our loops compute on as many threads as they are told to. Confining them would stall a
+        framework's helpers, such as the input pipeline of `fit`."""
+        is_free = self._setup.device == "gpu" or any(model.has_loops for model in models)
+        return None if is_free else self._setup.threads
 
     def _open_search_path(self) -> None:
         # A cache would litter the user's folders, and misses an edit made within the second.
@@ -84,24 +89,24 @@ class Worker:
         rows: dict[str, Any] = {"x_fit": x, "y_fit": x[:, 0].copy(), "n_train": 16, "x_test": x}
         setting = self._setting(Train(case="", model=_FIRST_NETWORK, seed=0, **rows))
         try:
-            with confined(self._cores):  # JAX sizes its thread pool by the cores it has now
-                set_up(setting, self._adapter).regressor.predict(x)
+            set_up(setting, self._adapter).regressor.predict(x)
         except Exception:
             if self._setup.device == "gpu":
                 raise
             # On the CPU this may be one model's fault, which its own trials will report.
 
     def _start_up(self) -> Ready | Failure:
-        """Import, and train on a few rows, so that no case is charged for one-off work."""
+        """Built-in networks share a worker, so none is charged for its one-off work."""
         given = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         gc.disable()  # a framework's import makes many objects and little garbage
         self._adapter = adapter = self._load_adapter()
         if self._setup.device == "gpu" and getattr(adapter, "is_cpu_build", lambda: False)():
             return Failure("failed", "it is a build for CPUs only", cpu_build=True)
         overridden = {k: now for k, v in given.items() if v not in (now := os.environ.get(k, v))}
-        if any(model.has_loops for model in self._setup.models):
+        on_gpu = self._setup.device == "gpu"  # where it also shows whether this build works
+        if any(m.takes_weights or (m.has_loops and on_gpu) for m in self._setup.models):
             self._train_first_network()
-        with confined(self._cores):
+        with confined(self._cores_for(self._setup.models)):
             self._load_models()
         gc.freeze()  # so that the collection before each trial skips the framework's objects
         gc.enable()
@@ -152,7 +157,7 @@ class Worker:
             wire.send(self._replies, reply)
             request = wire.receive(self._requests)
             try:
-                with confined(self._cores):
+                with confined(self._cores_for([request.model])):
                     reply = self._train(request)
             except Exception as error:
                 reply, self._kept = _failure(error, [request.model]), None

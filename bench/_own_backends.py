@@ -7,12 +7,8 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 
 _BESIDE = Path(__file__).resolve().parents[1]
-_USED = (
-    "wire",
-    "provenance",
-    "redaction",
-    "seeding",
-)  # these import all else that the coordinator does
+# These import all else that the coordinator does.
+_USED = ("wire", "provenance", "redaction", "seeding", "family")
 
 
 def claim() -> None:

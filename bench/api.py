@@ -10,9 +10,11 @@ import msgspec
 
 from bench.analysis.summary import Row, summarise
 from bench.core.metrics import METRICS
+from bench.findings.run import checked_trainings
 from bench.gate.compare import compare_runs
 from bench.gate.judgement import Judgement
 from bench.output.comparison import comparison
+from bench.output.document import Document
 from bench.output.formats import html, render
 from bench.output.verdicts import verdicts
 from bench.store.folder import find_run, read_folder
@@ -37,6 +39,11 @@ class Run:
     """A stored run. Printing it gives the comparison table."""
 
     _run: StoredRun
+    trainings: int = 1  # how many new models the whole wait is for
+    details: bool = False
+
+    def _document(self, extra: Sequence[str] = ()) -> Document:
+        return comparison(self._run, extra=extra, trainings=self.trainings, details=self.details)
 
     @property
     def id(self) -> str:
@@ -53,7 +60,7 @@ class Run:
 
     @property
     def rows(self) -> tuple[Row, ...]:
-        return summarise(self._run)
+        return summarise(self._run, self.trainings)
 
     def summary(self) -> DataFrame:
         """A row per case, with the fields of `--format json`."""
@@ -71,21 +78,22 @@ class Run:
 
     def table(self, format: str = "table", extra: Sequence[str] = ()) -> str:
         """`extra` may hold "inference" and "memory"."""
-        return render(comparison(self._run, extra=extra), format)
+        return render(self._document(extra), format)
 
     def report(self, path: str | Path = "report.html") -> Path:
         """Write the run as one HTML page."""
         from bench.output.html import write_page
         from bench.output.report import report
 
-        write_page(report(self._run, read_folder(self.path.parent)[0]), Path(path))
+        others, _ = read_folder(self.path.parent)
+        write_page(report(self._run, others, self.trainings), Path(path))
         return Path(path)
 
     def __repr__(self) -> str:
         return self.table()
 
     def _repr_html_(self) -> str:
-        return html.render(comparison(self._run))
+        return html.render(self._document())
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,11 +137,13 @@ def _context(options: dict[str, Any]) -> Iterator[Context]:
 @contextmanager
 def _request(study: StudySource, options: dict[str, Any]) -> Iterator[Request]:
     from bench.gate.request import Request
+    from bench.gate.work.kinds import take_work
 
     own = {name: options.pop(name) for name in ("threshold", "strict") if name in options}
     max_s = options.pop("max_seconds", Request.max_s)
     with _context(options) as context:
-        yield Request(study=study, flags=options, context=context, max_s=max_s, **own)
+        work = take_work(options)
+        yield Request(study=study, flags=options, work=work, context=context, max_s=max_s, **own)
 
 
 def run(
@@ -142,6 +152,8 @@ def run(
     resume: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    trainings: int = 1,
+    details: bool = False,
     **options: Any,
 ) -> Run:
     """Train every case and store the run.
@@ -151,16 +163,27 @@ def run(
     may be DataFrames, and `model` functions or estimators. `progress=False` silences it.
     """
     from bench.running.runner import run_study
+    from bench.verification.advisable import check_loops
 
+    checked_trainings(trainings)
     with _context(options) as context:
         path = find_run(resume, context.results) if resume else None
         loaded = load_study(study, **options)
-        return Run(run_study(loaded, context, resume=path, jobs=jobs, scheduler=scheduler))
+        stored = run_study(
+            loaded, context, resume=path, jobs=jobs, scheduler=scheduler, check=check_loops
+        )
+        return Run(stored, trainings, details)
 
 
-def load(run: str | Path = "latest", *, results: str | Path = "results") -> Run:
+def load(
+    run: str | Path = "latest",
+    *,
+    results: str | Path = "results",
+    trainings: int = 1,
+    details: bool = False,
+) -> Run:
     """A stored run, by id, name or path."""
-    return Run(read_run(find_run(run, Path(results))))
+    return Run(read_run(find_run(run, Path(results))), checked_trainings(trainings), details)
 
 
 def compare(

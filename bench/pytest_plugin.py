@@ -3,6 +3,7 @@
 pytest loads this module in every suite, so the rest of the package is imported on first use.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -120,7 +121,8 @@ def benchmark_training(
 
         def train() -> None:
             global _trained_s
-            measured.append(executor.measure(pool, plan.job(0, next(seeds)), case=number))
+            job, shared = plan.job(0, next(seeds)), "BENCH_SHARES_CORE" in os.environ  # in a gate
+            measured.append(executor.measure(pool, job, case=number, shares_core=shared))
             trial = measured[-1].trial
             if trial.status == "unavailable" and not study.run.backend:
                 pytest.skip(printable(str(trial.reason)))

@@ -63,6 +63,8 @@ class KerasRegressor(KerasAdapter):
         if (task := self._task).loop != "stock":
             return
         keras.utils.set_random_seed(seed)
+        if not self._model.train_function:  # the set-up is yet to trace them
+            return
         rows = task.inputs.zeros(task.n_rows), np.zeros((task.n_rows, *self._row_shape), np.float32)
         once = {"steps_per_epoch": 1, "validation_steps": 1, "verbose": 0}  # which rebuilds them
         validation = rows if self.takes_validation else None

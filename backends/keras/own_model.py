@@ -22,13 +22,26 @@ def as_tensors(x: Any) -> Any:
     return mapped(keras.ops.convert_to_tensor, x)
 
 
-def own_model(task: Task[Any], seed: int) -> tuple[Any, tuple[int, ...]]:
-    """The user's model with this seed's first weights, and the shape of one row's output."""
+def _output(model: Any, rows: Any) -> Any:
+    """A graph of layers knows its shapes. Running it on JAX would compile each operation."""
+    if model.built and getattr(model, "outputs", None):
+        return model(mapped(lambda array: keras.KerasTensor(array.shape, array.dtype.name), rows))
+    return model(as_tensors(rows), training=False)
+
+
+def own_model(task: Task[Any], seed: int, *, alike: bool) -> tuple[Any, tuple[int, ...]]:
+    """The user's model, and the shape of one row's output. With `alike`, the seed gives it the same
+    first weights on every back end. Otherwise it takes as long to build as in its user's script."""
     try:
         load(task.model.code)  # an import draws on no trial's seed
-        with _drawing_from_numpy(seed):
+        random.seed(seed)  # which gives each layer its own seed
+        np.random.seed(seed)
+        with (
+            replaced(keras.utils, set_random_seed=lambda seed: None),  # the trial's seed decides
+            _drawing_from_numpy(seed) if alike else contextlib.nullcontext(),
+        ):
             model = built(task, keras.Model, "keras.Model")
-            shape = check_output(task, lambda rows: model(as_tensors(rows), training=False))
+            shape = check_output(task, functools.partial(_output, model))
     except ModuleNotFoundError as error:
         if error.name not in _BACK_ENDS:
             raise
@@ -72,14 +85,9 @@ def _drawing_from_numpy(trial_seed: int) -> Iterator[None]:
             values[beyond] = source.standard_normal(beyond.sum())
         return tensor(mean + stddev * values, dtype)
 
-    random.seed(trial_seed)  # which gives each layer its own seed
-    np.random.seed(trial_seed)
     generators: dict[str, Any] = {"uniform": uniform, "normal": normal}
     generators["truncated_normal"] = functools.partial(normal, bound=2)
-    with (
-        replaced(sys.modules["keras.src.initializers.random_initializers"].random, **generators),
-        replaced(keras.utils, set_random_seed=lambda seed: None),  # the trial's seed decides
-    ):
+    with replaced(sys.modules["keras.src.initializers.random_initializers"].random, **generators):
         yield
 
 

@@ -3,6 +3,7 @@
 import inspect
 import random
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -38,7 +39,7 @@ class KerasAdapter:
         model, self._row_shape = (
             (network.build(settings, task.n_features), (1,))
             if self._built_in
-            else own_model(task, 0)
+            else own_model(task, 0, alike=task.verifying)
         )
         self._model, self._decay = model, 0.0
         if not model.compiled:
@@ -53,14 +54,17 @@ class KerasAdapter:
         if task.verifying:
             switch_off_dropout(model)
             model.optimizer.epsilon = settings.epsilon
-        try:
-            self._forward = self._eager_forward if model.run_eagerly else self._traced_forward()
-        except Exception as error:  # it did run eagerly
-            raise Unsupported(f"the model cannot be traced: {summary(explain(error))}") from error
         if not model.optimizer.built:
             model.optimizer.build(model.trainable_variables)
         # The learning rate is among these variables, so resetting cannot just zero them.
         self._fresh = [variable.numpy() for variable in model.optimizer.variables]
+
+    @cached_property
+    def _forward(self) -> Callable[[Any], Any]:
+        try:
+            return self._eager_forward if self._model.run_eagerly else self._traced_forward()
+        except Exception as error:
+            raise Unsupported(f"the model cannot be traced: {summary(explain(error))}") from error
 
     def _traced_forward(self) -> Callable[[Array], Any]:
         return self._eager_forward
@@ -84,7 +88,7 @@ class KerasAdapter:
                 if isinstance(layer, keras.layers.Dropout):
                     layer.seed_generator.state.assign([draws.randint(2**31), 0])
         else:
-            self._copy(own_model(self._task, seed)[0])
+            self._copy(own_model(self._task, seed, alike=True)[0])
         model.optimizer.set_weights(self._fresh)
         self._callbacks = own_callbacks(self._task.model.callbacks) if self.takes_validation else []
 
@@ -128,7 +132,11 @@ class KerasAdapter:
         if validation and len(validation[1]):
             options["validation_data"] = validation[0], validation[1].reshape(shape)
         if task.loop == "stock":
-            stock.train(self._model, x, y.reshape(shape), shuffle=task.shuffle, **options)
+            try:
+                stock.train(self._model, x, y.reshape(shape), shuffle=task.shuffle, **options)
+            except Exception:
+                _ = self._forward  # which says so, if tracing is what fails
+                raise
         else:
             self._tuned(self._model, x, y.reshape(shape), shuffle=orders, **options)
 
@@ -146,6 +154,13 @@ class KerasAdapter:
         usual: Calls = {"model(x)": lambda: self._eager_forward(x)}
         traced = self._forward != self._eager_forward
         return usual | {"traced function": lambda: self.predict(x)} if traced else usual
+
+    def layers(self) -> list[tuple[str, str, int]]:
+        return [
+            (layer.name, type(layer).__name__, layer.count_params() if layer.built else 0)
+            for layer in self._model.layers
+            if not isinstance(layer, keras.layers.InputLayer)
+        ]
 
     def n_parameters(self) -> int:
         return int(self._model.count_params())

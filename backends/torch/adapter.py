@@ -115,6 +115,14 @@ class TorchRegressor(TorchDevice):
         new = partial(torch.tensor, device=self._device)
         return of_products(lambda a, b: (new(a) @ new(b)).cpu())
 
+    def layers(self) -> list[tuple[str, str, int]]:
+        return [
+            (name or "model", type(layer).__name__, size)
+            for name, layer in self._model.named_modules()
+            if (size := sum(weight.numel() for weight in layer.parameters(recurse=False)))
+            or not any(True for _ in layer.children())
+        ]
+
     def n_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self._model.parameters())
 

@@ -1,18 +1,16 @@
 """Whether errors differ: between backends, and between models."""
 
 import math
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
 
 from bench.analysis.summary import ERROR_MARGIN, Result, alike
 from bench.core.case import AXES
 from bench.core.labels import grouped
 from bench.core.metrics import ERRORS
-from bench.stats.intervals import Interval, paired_by_seed
-from bench.stats.verdict import two_sided
+from bench.stats.intervals import Interval, paired, paired_by_seed
+from bench.stats.verdict import Verdict, two_sided
 
 SAME_TRAINING = (*(name for name, axis in AXES.items() if not axis.changes_errors), "machine")
 
@@ -48,55 +46,40 @@ def sound(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.index not in worse] or list(results)
 
 
-def pooled(results: Sequence[Result], metric: str) -> dict[int, float]:
-    """Each seed's error, averaged over the results, so that no lucky backend speaks for a model."""
-    cases = {result.index: result for result in results}.values()
-    pairs = (pair for result in cases for pair in result.errors(metric).items())
-    by_seed = grouped(pairs, lambda pair: pair[0])
-    return {seed: statistics.fmean(error for _, error in same) for seed, same in by_seed.items()}
+def compare_errors(one: Result, other: Result, metric: str = "rmse") -> Verdict:
+    """The first one's error, judged against the other's seed by seed."""
+    interval = paired_by_seed(one.errors(metric), other.errors(metric))
+    return two_sided(interval, ERROR_MARGIN) if interval else "inconclusive"
 
 
-def against(one: Sequence[Result], other: Sequence[Result]) -> dict[str, Interval]:
-    """One model's errors over another's, by metric; empty with under two shared seeds."""
-    ratios = {m: paired_by_seed(pooled(one, m), pooled(other, m)) for m in ERRORS}
-    return {metric: ratio for metric, ratio in ratios.items() if ratio and ratio.bounded}
+def error_ratio(one: Result, other: Result, metric: str = "rmse") -> float:
+    """Of two errors as the table has them."""
+    return paired([getattr(one.row, metric)], [getattr(other.row, metric)]).ratio
 
 
-@dataclass(frozen=True)
-class Contender:
-    """What stands for a model on one dataset: the sound backends of its best variant."""
-
-    results: Sequence[Result]
-    variants: int  # that it was chosen from
-
-    @property
-    def first(self) -> Result:
-        return self.results[0]
-
-    @property
-    def model(self) -> str:
-        return self.first.row.model
-
-    @property
-    def fastest(self) -> Result:
-        return min(self.results, key=lambda result: result.row.train_s or math.inf)
-
-    @cached_property
-    def errors(self) -> dict[int, float]:
-        return pooled(self.results, "rmse")
-
-    @property
-    def rmse(self) -> float:
-        return statistics.fmean(self.errors.values())
+def can_compare(one: Result, other: Result) -> bool:
+    """One seed gives no interval."""
+    return len(one.errors("rmse").keys() & other.errors("rmse").keys()) > 1
 
 
-def contenders(results: Sequence[Result]) -> dict[str, Contender]:
-    """By model, for results of one dataset and one number of rows."""
-    models = grouped(alike(results, *SAME_TRAINING), lambda same: same[0].row.model)
-    return {
-        model: min((Contender(sound(v), len(variants)) for v in variants), key=lambda c: c.rmse)
-        for model, variants in models.items()
-    }
+def best_on_validation(variants: Sequence[Result]) -> Result:
+    """Test rows only report. Without validation rows there is no choice, so it is the first."""
+    return min(variants, key=lambda result: result.row.validation_error or math.inf)
+
+
+def _quickest(ways: Sequence[Result]) -> Result:
+    field = "total_s" if ways[0].case.is_own_network else "train_s"
+    return min(sound(ways), key=lambda result: getattr(result.row, field) or math.inf)
+
+
+def contenders(results: Sequence[Result]) -> dict[str, Result]:
+    """The row that stands for each model, for results of one dataset and one number of rows.
+
+    It is the quickest way to train a variant, so that no lucky backend speaks for the model.
+    """
+    variants = map(_quickest, alike(results, *SAME_TRAINING))
+    models = grouped(variants, lambda result: result.row.model)
+    return {model: best_on_validation(same) for model, same in models.items()}
 
 
 def unbeaten(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, geometric_mean
 
-from bench.analysis.accuracy import Contender, contenders
-from bench.analysis.speed import SPEED_MARGIN
+from bench.analysis.accuracy import contenders
+from bench.analysis.speed import compare_times
 from bench.analysis.summary import ERROR_MARGIN, MEAN, Result
 from bench.core.labels import grouped
-from bench.stats.intervals import Interval, paired, paired_by_seed
+from bench.stats.intervals import Interval, paired
 from bench.stats.verdict import Verdict, two_sided
 
 FEWEST_DATASETS = 5  # for a claim about other datasets; fewer say too little of how they vary
@@ -32,16 +32,11 @@ class Standing:
 @dataclass(frozen=True)
 class Entrant:
     standing: Standing
-    by_dataset: tuple[Contender, ...]
-    timed: Sequence[Result]  # the result that gives its cost on each dataset
+    by_dataset: tuple[Result, ...]
 
     @property
     def model(self) -> str:
         return self.standing.model
-
-    @property
-    def neural(self) -> bool:
-        return self.by_dataset[0].first.case.definition.neural
 
 
 def _by_seed(datasets: Sequence[dict[int, float]]) -> dict[int, list[float]]:
@@ -49,36 +44,35 @@ def _by_seed(datasets: Sequence[dict[int, float]]) -> dict[int, list[float]]:
     return {seed: [values[seed] for values in datasets] for seed in seeds}
 
 
-def error_ratio(one: Entrant, other: Entrant) -> Interval | None:
+def error_interval(one: Entrant, other: Entrant) -> Interval | None:
     """On these very datasets, so only the seeds vary."""
-    pairs = zip(one.by_dataset, other.by_dataset, strict=True)
+    ours, theirs = ([result.errors("rmse") for result in e.by_dataset] for e in (one, other))
     ratios = [
-        {s: paired([a.errors[s]], [b.errors[s]]).ratio for s in a.errors.keys() & b.errors.keys()}
-        for a, b in pairs
+        {seed: paired([a[seed]], [b[seed]]).ratio for seed in a.keys() & b.keys()}
+        for a, b in zip(ours, theirs, strict=True)
     ]
     means = [geometric_mean(values) for values in _by_seed(ratios).values()]
     return paired(means, [1.0] * len(means)) if means else None
 
 
 def error_verdict(one: Entrant, other: Entrant) -> Verdict:
-    ratio = error_ratio(one, other)
+    ratio = error_interval(one, other)
     return two_sided(ratio, ERROR_MARGIN) if ratio else "inconclusive"
 
 
 def fitted_more(entrants: Sequence[Entrant]) -> list[str]:
     """The models that, on some dataset, fitted more rows than another of these."""
-    rows = {e.model: [c.first.row.n_train or 0 for c in e.by_dataset] for e in entrants}
+    rows = {e.model: [r.row.n_train or 0 for r in e.by_dataset] for e in entrants}
     fewest = [min(counts) for counts in zip(*rows.values(), strict=True)]
     return [model for model, counts in rows.items() if counts != fewest]
 
 
 def _trains_sooner(one: Entrant, other: Entrant) -> bool:
     totals = [
-        {seed: sum(s) for seed, s in _by_seed([r.times for r in e.timed]).items()}
+        {seed: sum(s) for seed, s in _by_seed([r.times for r in e.by_dataset]).items()}
         for e in (one, other)
     ]
-    ratio = paired_by_seed(totals[0], totals[1])
-    return ratio is not None and two_sided(ratio, SPEED_MARGIN) == "better"
+    return compare_times(totals[0], totals[1]) == "better"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +80,6 @@ class Ranking:
     datasets: tuple[str, ...]
     entrants: tuple[Entrant, ...]  # the lowest error first
     left_out: tuple[str, ...]  # models that lack a result on some dataset
-    lacks_a_network: bool  # one of those is a network
 
     @property
     def rivals(self) -> tuple[Entrant, ...]:
@@ -103,7 +96,7 @@ class Ranking:
             return "inconclusive"
         # The leader was picked by these same errors, so all pairs share the 5% risk (Bonferroni).
         confidence = 1 - 0.05 / max(1, math.comb(len(self.rivals), 2))
-        ours, theirs = ([c.rmse for c in e.by_dataset] for e in (self.entrants[0], other))
+        ours, theirs = ([r.row.rmse or 0 for r in e.by_dataset] for e in (self.entrants[0], other))
         found = two_sided(paired(ours, theirs, confidence), ERROR_MARGIN)
         return found if found == error_verdict(self.entrants[0], other) else "inconclusive"
 
@@ -120,23 +113,10 @@ class Ranking:
         return min(as_good, key=lambda entrant: entrant.standing.train_s, default=leader)
 
 
-def _quickest(ours: Sequence[Contender]) -> list[Result]:
-    """In the one backend that is fastest over all datasets, if any was sound on them all."""
-    by_backend = [{r.row.backend: r for r in sorted(c.results, key=_seconds)[::-1]} for c in ours]
-    common = (name for name in by_backend[0] if all(name in found for found in by_backend))
-    options = ([found[name] for found in by_backend] for name in common)
-    return min(options, key=lambda rs: sum(map(_seconds, rs)), default=[c.fastest for c in ours])
-
-
-def _seconds(result: Result) -> float:
-    return result.row.train_s or 0
-
-
-def _entrant(ours: tuple[Contender, ...], fields: Sequence[Sequence[float]]) -> Entrant:
+def _entrant(ours: tuple[Result, ...], fields: Sequence[Sequence[float]]) -> Entrant:
     """`fields` holds, for each dataset, the RMSE of every model that is ranked."""
-    pairs = [(contender.rmse, field) for contender, field in zip(ours, fields, strict=True)]
-    timed = _quickest(ours)
-    rows = [result.row for result in timed]
+    rows = [result.row for result in ours]
+    pairs = [(row.rmse or 0, field) for row, field in zip(rows, fields, strict=True)]
     latencies = [row.predict_latency_s for row in rows if row.predict_latency_s is not None]
     standing = Standing(
         model=rows[0].model,
@@ -147,10 +127,10 @@ def _entrant(ours: tuple[Contender, ...], fields: Sequence[Sequence[float]]) -> 
         ),
         rmse_over_best=paired([rmse for rmse, _ in pairs], [min(f) for _, f in pairs]).ratio,
         wins=sum(rmse == min(field) for rmse, field in pairs),
-        train_s=sum(map(_seconds, timed)),
+        train_s=sum(row.train_s or 0 for row in rows),
         predict_latency_s=fmean(latencies) if len(latencies) == len(rows) else None,
     )
-    return Entrant(standing, ours, timed)
+    return Entrant(standing, ours)
 
 
 def ranking(results: Sequence[Result]) -> Ranking | None:
@@ -165,14 +145,11 @@ def ranking(results: Sequence[Result]) -> Ranking | None:
     rivals = set(ranked) - {MEAN} if len(ranked) < len(models) else ranked
     if len(datasets) < 2 or len(rivals) < 2:
         return None
-    fields = [[found[model].rmse for model in ranked] for found in datasets.values()]
+    fields = [[found[model].row.rmse or 0 for model in ranked] for found in datasets.values()]
     columns = (tuple(found[model] for found in datasets.values()) for model in ranked)
     entrants = (_entrant(ours, fields) for ours in columns)
     return Ranking(
         datasets=tuple(datasets),
         entrants=tuple(sorted(entrants, key=lambda entrant: entrant.standing.rmse_over_best)),
         left_out=tuple(model for model in models if model not in ranked),
-        lacks_a_network=any(
-            r.case.definition.neural and r.row.model not in ranked for r in results
-        ),
     )

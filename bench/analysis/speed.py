@@ -1,14 +1,13 @@
 """Which of two results trains faster, if the seeds can tell."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from msgspec.structs import replace as with_fields
 
 from bench.analysis.summary import Result
-from bench.core.metrics import METRICS
-from bench.stats.intervals import Interval, paired_by_seed
+from bench.stats.intervals import paired_by_seed
 from bench.stats.verdict import Verdict, two_sided
 
 # One process can be biased by up to 3% however many seeds it runs, so a smaller gap proves nothing.
@@ -24,29 +23,24 @@ def sampled_stock(results: Iterable[Result]) -> Iterator[Result]:
             if (seconds := trial.metrics.get("stock_train_s"))
         )
         if timed:
-            row = replace(
-                result.row,
-                loop="stock",
-                train_s=result.row.stock_train_s,
-                train_s_per_epoch=METRICS["train_s_per_epoch"].average(timed),
-            )
-            yield replace(result, case=with_fields(result.case, loop="stock"), row=row, timed=timed)
+            row = replace(result.row, loop="stock", train_s=result.row.stock_train_s)
+            case = with_fields(result.case, loop="stock")
+            yield replace(result, case=case, row=row, timed=timed, estimated=True)
 
 
-def speed_up(fast: Result, slow: Result) -> Interval | None:
-    """How many times as fast the first one trains, over the seeds that both have."""
-    return paired_by_seed(slow.paces, fast.paces)
+def times_as_long(slow_s: float | None, fast_s: float | None) -> float:
+    """A speed-up. It is always the ratio of two times as the table has them."""
+    return (slow_s or 0) / (fast_s or math.inf)
 
 
-def times_as_long(slow: Result, fast: Result) -> float:
-    """By medians, as the table has it."""
-    return (slow.pace_s or 0) / (fast.pace_s or math.inf)
+def compare_times(one: Mapping[int, float], other: Mapping[int, float]) -> Verdict:
+    """The first one's seconds, judged against the other's seed by seed."""
+    interval = paired_by_seed(one, other)
+    return two_sided(interval, SPEED_MARGIN) if interval else "inconclusive"
 
 
 def pace(one: Result, other: Result) -> Verdict:
-    """The first one's training time, judged against the other's."""
-    interval = speed_up(other, one)
-    return two_sided(interval, SPEED_MARGIN) if interval else "inconclusive"
+    return compare_times(one.times, other.times)
 
 
 def faster(one: Result, other: Result) -> bool:
@@ -54,27 +48,5 @@ def faster(one: Result, other: Result) -> bool:
 
 
 def ranked(results: Iterable[Result]) -> list[Result]:
-    """By median training time, or time per epoch; those without one come last."""
-    return sorted(results, key=lambda result: result.pace_s or math.inf)
-
-
-def leader(results: Iterable[Result]) -> Result | None:
-    """The one that is faster than each of the others."""
-    first, *others = ranked(results)
-    return first if all(faster(first, other) for other in others) else None
-
-
-def payback(fast: Result, plain: Result) -> float | None:
-    """After how many trainings a loop has earned back its longer set-up.
-
-    Infinite for never; None if the seeds cannot tell.
-    """
-    if (found := pace(fast, plain)) in ("same", "worse"):
-        return math.inf
-    saved = (plain.pace_s or 0) - (fast.pace_s or 0)
-    if fast.pace_metric != "train_s":
-        saved *= fast.row.epochs_trained or 0
-    extra, usual = fast.row.setup_s, plain.row.setup_s
-    if found == "inconclusive" or saved <= 0 or extra is None or usual is None:
-        return None
-    return max(extra - usual, 0) / saved
+    """By median training time; those without one come last."""
+    return sorted(results, key=lambda result: result.row.train_s or math.inf)

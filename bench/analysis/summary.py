@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, Literal
 
 from bench.analysis.target import Targets, targets, time_to_target
@@ -10,6 +11,7 @@ from bench.core import labels
 from bench.core.case import AXES, Case, Coordinates, Value
 from bench.core.labels import grouped
 from bench.core.metrics import METRICS
+from bench.core.records import Checked
 from bench.core.trial import Status, Trial
 from bench.store.run import StoredRun
 
@@ -36,6 +38,7 @@ class Row(Coordinates):
     r2: float | None = None
     r2_sd: float | None = None
     adjusted_r2: float | None = None
+    validation_error: float | None = None  # RMSE over the target's deviation
     beats_mean: bool | None = None
     train_s: float | None = None
     train_s_q1: float | None = None
@@ -46,6 +49,8 @@ class Row(Coordinates):
     time_to_target_s: float | None = None
     reached_target: int | None = None  # in how many trials
     setup_s: float | None = None
+    next_setup_s: float | None = None  # of a second, new model
+    total_s: float | None = None  # the whole wait for the trainings that were asked about
     train_rows_per_s: float | None = None
     predict_rows_per_s: float | None = None
     predict_latency_s: float | None = None
@@ -74,6 +79,8 @@ class Result:
     row: Row
     timed: tuple[Trial, ...]  # from the row's machine
     scored: tuple[Trial, ...]  # from every machine, since errors do not depend on it
+    check: Checked | None = None
+    estimated: bool = False  # its times are scaled from a few epochs
 
     @property
     def ok(self) -> bool:
@@ -100,19 +107,15 @@ class Result:
         stopping = (t.metrics for t in self.timed if self.is_network and self.stops_early)
         return sum(trial["epochs_trained"] - trial["best_epoch"] < patience for trial in stopping)
 
-    @property
-    def pace_metric(self) -> str:
-        """What its backends and loops are compared by. They may stop at different epochs."""
-        return "train_s_per_epoch" if self.is_network and self.stops_early else "train_s"
-
-    @property
-    def pace_s(self) -> float | None:
-        seconds: float | None = getattr(self.row, self.pace_metric)
-        return seconds
-
-    @property
-    def paces(self) -> dict[int, float]:
-        return METRICS[self.pace_metric].by_seed(self.timed)
+    def wait_s(self, trainings: int, train_s: float | None = None) -> float | None:
+        """The whole wait for that many new models, each of which trains for `train_s`."""
+        row = self.row
+        train_s = row.train_s if train_s is None else train_s
+        # A model that trains itself is built anew within each training.
+        next_s = row.next_setup_s if self.is_network and trainings > 1 else 0.0
+        if train_s is None or row.setup_s is None or next_s is None:
+            return None
+        return row.setup_s + train_s + (trainings - 1) * (next_s + train_s)
 
     @property
     def times(self) -> dict[int, float]:
@@ -122,9 +125,9 @@ class Result:
         return METRICS[metric].by_seed(self.scored)
 
     def curve(self, field: Literal["losses", "validation_losses"]) -> list[float]:
-        """Each epoch's median over the seeds, for as long as all of them trained."""
-        epochs = zip(*(getattr(trial, field) for trial in self.scored), strict=False)
-        return [statistics.median(losses) for losses in epochs]
+        """Each epoch's median over the seeds that trained that long."""
+        epochs = zip_longest(*(getattr(trial, field) for trial in self.scored))
+        return [statistics.median(v for v in losses if v is not None) for losses in epochs]
 
     def name(self, settings: Iterable[str]) -> str:
         """Those of the named settings that apply, in words."""
@@ -157,11 +160,11 @@ def varying(results: Sequence[Result]) -> tuple[str, ...]:
     return (*names, "machine") if len(machines) > 1 else names
 
 
-def summarise(run: StoredRun) -> tuple[Row, ...]:
-    return tuple(result.row for result in results_of(run))
+def summarise(run: StoredRun, trainings: int = 1) -> tuple[Row, ...]:
+    return tuple(result.row for result in results_of(run, trainings))
 
 
-def results_of(run: StoredRun) -> tuple[Result, ...]:
+def results_of(run: StoredRun, trainings: int = 1) -> tuple[Result, ...]:
     """In the header's order. A case that ran on unlike machines has a result for each."""
     by_case = grouped(run.trials, lambda trial: trial.case)
     results = []
@@ -169,7 +172,7 @@ def results_of(run: StoredRun) -> tuple[Result, ...]:
         trials = sorted(by_case.get(index, []), key=lambda trial: trial.seed)
         for machine in sorted({trial.machine for trial in trials}) or [run.header.machine.name]:
             results.append(result_of(run, index, machine, trials))
-    return _compared(results, targets(run))
+    return _compared(results, targets(run), trainings)
 
 
 def result_of(run: StoredRun, index: int, machine: str, trials: Sequence[Trial]) -> Result:
@@ -194,7 +197,8 @@ def result_of(run: StoredRun, index: int, machine: str, trials: Sequence[Trial])
     if row.status != "ok":
         return Result(index, case, row, (), ())
     scored = tuple(trial for trial in trials if trial.status == "ok")
-    return Result(index, case, replace(row, **_figures(good, scored)), good, scored)
+    row = replace(row, **_figures(good, scored))
+    return Result(index, case, row, good, scored, run.checks.get(index))
 
 
 def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
@@ -215,10 +219,10 @@ def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
     return figures | {name: getattr(first, name) for name in sizes}
 
 
-def _compared(results: Sequence[Result], wanted: Targets) -> tuple[Result, ...]:
+def _compared(results: Sequence[Result], wanted: Targets, trainings: int) -> tuple[Result, ...]:
     """Fill in the fields that depend on other rows."""
     fastest = {
-        group[0].setting("backend"): min(r.pace_s or 0 for r in group)
+        group[0].setting("backend"): min(r.row.train_s or 0 for r in group)
         for group in contests_of(results)
     }
     means = {(r.row.dataset, r.row.rows): r for r in results if r.ok and r.row.model == MEAN}
@@ -228,7 +232,8 @@ def _compared(results: Sequence[Result], wanted: Targets) -> tuple[Result, ...]:
         time_to_target_s, reached = time_to_target(result.timed, wanted)
         return replace(
             row,
-            relative_time=result.pace_s / best if result.pace_s and best else None,
+            relative_time=row.train_s / best if row.train_s and best else None,
+            total_s=result.wait_s(trainings),
             time_to_target_s=time_to_target_s,
             reached_target=reached,
             beats_mean=_beats(result, means.get((row.dataset, row.rows))),

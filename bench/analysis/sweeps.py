@@ -21,11 +21,6 @@ class Curve:
     def first(self) -> Result:
         return next(iter(self.points.values()))
 
-    @property
-    def peak(self) -> int:
-        """The value with the highest median throughput."""
-        return max(self.points, key=lambda value: self.points[value].row.train_rows_per_s or 0)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Crossover:
@@ -78,12 +73,6 @@ class Sweep:
                     low=low,
                     high=high,
                 )
-
-    def standing_at(self, value: int) -> list[tuple[list[str], tuple[str, ...]]]:
-        """Curves, and those that each of them is faster than. Who beats the most comes first."""
-        here = {curve.name: curve.points[value] for curve in self.curves if value in curve.points}
-        wins = grouped(here, lambda one: tuple(n for n in here if faster(here[one], here[n])))
-        return [(wins[beaten], beaten) for beaten in sorted(wins, key=len, reverse=True) if beaten]
 
 
 def sweeps(results: Sequence[Result]) -> tuple[Sweep, ...]:

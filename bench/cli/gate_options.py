@@ -33,6 +33,9 @@ def add_live(parser: argparse.ArgumentParser, base: str) -> None:
         help="for a case; it also ends a hung trial; default: 120",
     )
     add("--machine", metavar="NAME", help="what to call this machine; default: its hardware")
+    add = parser.add_argument_group("your own benchmarks, in place of a study's cases").add_argument
+    add("--pytest", metavar="ARGS", help="the pytest-benchmark tests that `pytest ARGS` selects")
+    add("--command", dest="command_line", metavar="COMMAND", help="such as 'python train.py'")
     options.add_study(parser)
 
 
@@ -43,11 +46,15 @@ def add_kept_trials(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def request(args: argparse.Namespace, *, keep_trials: bool = False) -> Iterator[Request]:
     from bench.gate.request import Request
+    from bench.gate.work.kinds import take_work
 
+    flags = options.flags(args) | {"pytest": args.pytest, "command": args.command_line}
+    work = take_work(flags)
     with options.context(args) as context:
         yield Request(
             study=args.study,
-            flags=options.flags(args),
+            flags=flags,
+            work=work,
             context=context,
             threshold=args.threshold,
             max_s=args.max_seconds,

@@ -46,8 +46,13 @@ def add_own_models(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--train", **listed(), metavar="CODE", help="fit(X, y), which returns a predictor")
     add("--estimator", **listed(), metavar="CODE", help="a scikit-learn estimator")
-    add("--keras", **listed(), metavar="CODE", help="build(n_features), giving a keras.Model")
-    add("--torch", **listed(), metavar="CODE", help="build(n_features), giving a torch.nn.Module")
+    add("--keras", **listed(), metavar="CODE", help="a function that builds a keras.Model")
+    add(
+        "--torch",
+        **listed(),
+        metavar="CODE",
+        help="a torch.nn.Module's class, or a function that builds one",
+    )
     add("--input", choices=("arrays", "frame"), help="frame gives it the columns as read")
     add("--requirements", action="append", metavar="REQUIREMENT", help="or '-r FILE'; repeatable")
     add("--python", metavar="PATH", help="the interpreter or virtual environment to train it in")

@@ -107,6 +107,8 @@ METRICS = {
         ),
         # A regressor that is built again in the same worker finds its caches warm.
         Metric("setup_s", "set-up", "s", summary=max),
+        Metric("next_setup_s", "next set-up", "s"),
+        Metric("validation_error", "validation error", "error"),
         Metric("mse", "MSE", "error", _mse),
         Metric("r2", "R²", "score"),
         Metric("adjusted_r2", "adjusted R²", "score", _adjusted_r2),

@@ -8,6 +8,8 @@ from msgspec import Struct
 FLATTERS = "so every model will look better than it is."
 FORETELLS = "If it is not known before the target is, leave it out with --drop."
 
+SAMPLE_ROWS = 50_000  # the most behind correlations and pairs
+
 
 class Histogram(Struct, frozen=True, kw_only=True):
     edges: tuple[float, ...]

@@ -9,7 +9,7 @@ from bench.core.limits import Limit
 from bench.core.profile import Profile
 from bench.core.trial import Trial
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Machine(Struct, frozen=True, kw_only=True):
@@ -80,6 +80,14 @@ class Predictions(Struct, frozen=True, kw_only=True, tag="predictions"):
     predicted: tuple[float, ...]
 
 
+class Checked(Struct, frozen=True, kw_only=True, tag="checked", omit_defaults=True):
+    """How a case's loop compared with `stock`, on the user's own network."""
+
+    case: int
+    result: Literal["agrees", "differs", "unknown"]
+    reason: str | None = None
+
+
 class Outcome(Struct, frozen=True, kw_only=True, tag="outcome", omit_defaults=True):
     """What `check` made of a run. The last one holds; it stays "pending" if `check` was stopped."""
 
@@ -93,4 +101,4 @@ class Baseline(Struct, frozen=True, kw_only=True, tag="baseline"):
     commit: str | None  # that holds the source, where release 0.2.0 kept no copy beside the run
 
 
-Record = Versions | Profile | Trial | Predictions | Outcome | Baseline
+Record = Versions | Profile | Trial | Predictions | Checked | Outcome | Baseline

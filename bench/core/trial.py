@@ -22,6 +22,7 @@ class Trial(Struct, frozen=True, kw_only=True, tag="trial", omit_defaults=True):
     metrics: dict[str, float] = {}  # by name; what was not measured is absent
     wild_row: str | None = None  # names a test row that makes most of the error
     calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
+    layers: tuple[tuple[str, str, int], ...] = ()  # a user's network's: name, kind and parameters
     # By epoch. These stay last, so that a reader of many runs can cut them off unparsed.
     epoch_s: tuple[float, ...] = ()
     losses: tuple[float, ...] = ()  # in the scaled target's units

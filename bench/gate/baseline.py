@@ -18,7 +18,6 @@ from bench.analysis.changes import match
 from bench.core.case import Case
 from bench.core.errors import BenchError
 from bench.core.privacy import OMITTED, is_sealed, sealed
-from bench.core.records import FORMAT
 from bench.core.tree import OUTSIDE, Tree, project_root
 from bench.gate import snapshots
 from bench.gate.request import Request
@@ -45,9 +44,7 @@ def find_baseline(runs: Sequence[StoredRun], cases: Sequence[Case]) -> StoredRun
     if not (pool := [run for run in reversed(runs) if run.baseline]):
         results = {run.path: run.outcome.result if run.outcome else None for run in runs}
         old = [
-            run
-            for run in runs
-            if run.header.format < FORMAT and run.outcome and not run.outcome.barred
+            run for run in runs if run.header.format == 1 and run.outcome and not run.outcome.barred
         ]
         pool = [run for run in reversed(old) if results[run.path] == "accepted"]
         pool += [run for run in old if results[run.path] == "passed"]

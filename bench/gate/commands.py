@@ -17,6 +17,7 @@ from bench.gate.judgement import Judgement, Untestable
 from bench.gate.live import compare_sides
 from bench.gate.releases import between, published
 from bench.gate.request import Request
+from bench.gate.work.compare import compare_work
 from bench.store import writer
 from bench.study.backend import parse_backend
 
@@ -25,7 +26,8 @@ type _Opened = AbstractContextManager[sides.Side]
 
 def _compare(request: Request, base: _Opened, new: _Opened, **options: Any) -> Judgement:
     with base as before, new as after:
-        judgement, runs = compare_sides(before, after, request, **options)
+        compare = compare_work if request.work else compare_sides
+        judgement, runs = compare(before, after, request, **options)
     notes = []
     for side, run in zip(("base", "new"), runs if request.keep_trials else (), strict=False):
         seeds = tuple(sorted({trial.seed for trial in run.trials}))
@@ -35,6 +37,11 @@ def _compare(request: Request, base: _Opened, new: _Opened, **options: Any) -> J
         path = writer.write(replace(run, header=header), request.context.results / "ab")
         notes.append(f"The {side} side's trials are in {without_places(str(path))}.")
     return replace(judgement, strict=request.strict).noting(*notes)
+
+
+def _refuse_work(request: Request) -> None:
+    if request.work:
+        raise BenchError(f"--{request.work.kind} judges against a git revision. Give --base REF.")
 
 
 def _backends(request: Request, a: str, b: str, **options: Any) -> Judgement:
@@ -52,6 +59,7 @@ def ab(request: Request, a: str | None, b: str | None, base: str | None) -> Judg
         return _compare(
             request, sides.revision(request, base), sides.working_tree(request), fine=True
         )
+    _refuse_work(request)
     if base or not (a and b):
         raise BenchError("`ab` takes two backends, or --base REF. A study file goes in --study.")
     if "backend" in request.flags:
@@ -64,6 +72,7 @@ def check(request: Request, base: str | None, *, accept: bool) -> tuple[Path | N
     if base and accept:
         raise BenchError("--accept moves a kept baseline, and --base needs none. Leave one out.")
     if not base:
+        _refuse_work(request)
         return check_baseline(request, accept=accept)
     before, after = sides.revision(request, base), sides.working_tree(request)
     return None, _compare(request, before, after, fine=False)
@@ -93,6 +102,7 @@ def bisect_commits(request: Request, good: str) -> Bisection:
 def bisect_releases(
     request: Request, subject: str, good: str, bad: str, versions: Sequence[str]
 ) -> Bisection:
+    _refuse_work(request)
     backend = parse_backend(subject)
     if backend.python or "==" in backend.label:
         raise BenchError(f"Name {backend.label} without a version or interpreter, as in `jax`.")

@@ -76,6 +76,7 @@ class Judgement:
     strict: bool = False  # what was not decided is a finding too
     unproven: bool = False  # a baseline is lost, and its stored times cannot stand in for it
     accepted: bool = False  # differences from the base were declared deliberate
+    of_work: bool = False  # of a team's benchmarks or command, and not of a study's cases
 
     def noting(self, *notes: str) -> Judgement:
         return replace(self, notes=(*self.notes, *notes))

@@ -26,10 +26,16 @@ from bench.running.machine import this_machine, usable_cores
 from bench.running.plan import Plan
 from bench.running.runner import Context
 from bench.stats.intervals import import_quantile
+from bench.study.study import Study
 
 _PAIRS = 3  # in each pair of processes, unless the study has more seeds
 _MOST_ROUNDS = 12
 _LEAST_PATIENCE_S = 15.0
+
+
+def patience_s(study: Study, max_s: float, *, shared: bool) -> float:
+    """After which a side counts as hung. On a shared core, it has only half of the time."""
+    return (study.run.timeout or max(max_s, _LEAST_PATIENCE_S)) * (2 if shared else 1)
 
 
 def _lane_tree(tree: Tree, lane: int) -> Tree:
@@ -69,7 +75,7 @@ class Measure:
         """A round's pairs of executors. Those of one lane share a core."""
         shared, cores = every[0].shares_core, random.sample(usable_cores(), self._lanes)
         machine, progress = this_machine(self._context.machine), self._context.progress
-        timeout_s = self._plans[1].study.run.timeout or max(self._max_s, _LEAST_PATIENCE_S)
+        timeout_s = patience_s(self._plans[1].study, self._max_s, shared=shared)
         with ExitStack() as stack:
             started: list[list[Executor]] = [[] for _ in range(PROCESSES)]
             for (process, executors), side in product(enumerate(started), (0, 1)):
@@ -78,7 +84,7 @@ class Measure:
                     plan.deployment(machine),
                     tree=self._trees[side][lane],
                     cores=(cores[lane],) if shared else (),
-                    timeout_s=timeout_s * (2 if shared else 1),
+                    timeout_s=timeout_s,
                 )
                 executor = self._context.open_executor(deployment, progress)
                 executors.append(stack.enter_context(closing(executor)))

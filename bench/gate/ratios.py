@@ -94,6 +94,7 @@ def estimate(samples: Samples, metric: Metric, confidence: float) -> tuple[Inter
     if samples.processes is None:
         return _between_runs(samples, metric, confidence)
     whole = [trial for trial in samples.base or () if "rmse" in trial.metrics]
+    whole = whole or list(samples.base or ())  # only a training has errors, or is cut short
     level = median(metric.cost(trial) or 0 for trial in measured(whole, metric))
     if metric.name == "train_s" and samples.shared_core:
         return _training(samples, metric, confidence), level

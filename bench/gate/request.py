@@ -6,6 +6,7 @@ from typing import Any
 from bench.core.errors import BenchError
 from bench.core.limits import with_threshold
 from bench.core.tree import Tree
+from bench.gate.work.kinds import Work
 from bench.running.runner import Context
 from bench.study.load import StudySource, load_study
 from bench.study.study import Study
@@ -20,6 +21,7 @@ class Request:
     max_s: float = 120.0  # for a case
     strict: bool = False
     keep_trials: bool = False  # of `ab` and `bisect`
+    work: Work | None = None  # in place of the study's cases
 
     def __post_init__(self) -> None:
         if not self.max_s > 0:

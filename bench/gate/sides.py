@@ -26,6 +26,7 @@ from bench.study.study import Study
 class Side:
     name: str
     plan: Plan  # whose tables are yet to be read
+    is_working_tree: bool = False
 
     @classmethod
     def of(cls, name: str, study: Study) -> Side:
@@ -64,12 +65,12 @@ def working_tree(request: Request) -> Iterator[Side]:
     state = f" ({head[:8]}{' with changes' if dirty else ''})" if head else ""
     name, today = f"the working tree{state}", request.load()
     shipped = {model.code for model in built_in().models.values()}
-    if not (code_files(today) or {m.code for m in today.models.values()} - shipped):
+    if not (request.work or code_files(today) or {m.code for m in today.models.values()} - shipped):
         yield Side.of(name, today)  # nothing of the user's runs
         return
     write = partial(write_working_tree, project_root(), results=request.context.results)
     with private_tree(write, today) as tree:
-        yield Side.of(name, request.load(tree))
+        yield replace(Side.of(name, request.load(tree)), is_working_tree=True)
 
 
 @contextmanager

@@ -67,7 +67,9 @@ def _count(value: float | None) -> str:
     return numbers.ABSENT if value is None else f"{value:,.0f}"
 
 
-MODEL = TableColumn("model", lambda r: r.row.model + f" {MARK}" * (r.row.beats_mean is False))
+MODEL = TableColumn(
+    "model", lambda r: r.row.model + (f" {MARK}" if r.row.beats_mean is False else "")
+)
 BACKEND = setting("backend")
 RMSE = TableColumn("RMSE", _rmse, lambda r: r.row.rmse)
 MAE = TableColumn(
@@ -75,12 +77,14 @@ MAE = TableColumn(
 )
 R2 = measure("R²", "r2", numbers.score)
 ERRORS = (RMSE, MAE, R2)
-STOCK = measure("stock", "stock_train_s", numbers.estimate)
-TRAINING = TableColumn("training", lambda r: _training(r.row), lambda r: r.row.train_s)
-PACE = (
-    TableColumn("rows/s", lambda r: numbers.rate(_throughput(r)), _throughput),
-    measure("vs best", "relative_time", numbers.times),
-)
+MEAN_MAE = measure("MAE", "mae", numbers.figure)
+STOCK = measure("stock loop", "stock_train_s", numbers.estimate)
+TRAINING = measure("training", "train_s", numbers.duration)
+SPREAD_TRAINING = TableColumn("training", lambda r: _training(r.row), lambda r: r.row.train_s)
+WAIT = measure("wait", "total_s", numbers.duration)
+SETUP = measure("set-up", "setup_s", numbers.duration)
+NEXT_SETUP = measure("next", "next_setup_s", numbers.duration)
+THROUGHPUT = TableColumn("rows/s", lambda r: numbers.rate(_throughput(r)), _throughput)
 CONVERGENCE = (
     measure("rows fitted", "n_train", _count),
     measure("epochs", "epochs_trained", _count),
@@ -103,16 +107,12 @@ EXTRA = {
 }
 
 
-def extras(names: Iterable[str], results: Sequence[Result]) -> list[TableColumn]:
-    """The columns asked for, less those that no row has a figure for."""
-    asked = (column for name in dict.fromkeys(names) for column in EXTRA[name])
-    return [c for c in asked if any(c.text(r) != numbers.ABSENT for r in results)]
-
-
 def table(
     title: str, columns: Sequence[TableColumn], results: Iterable[Result], notes: Iterable[str] = ()
 ) -> Section:
+    """Without the columns that no row has a figure for."""
     results = list(results)
+    columns = [c for c in columns if any(c.text(result) != numbers.ABSENT for result in results)]
     return Section(
         title=title,
         headers=tuple(column.header for column in columns),

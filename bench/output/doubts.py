@@ -52,12 +52,11 @@ def doubts(run: StoredRun) -> tuple[str, ...]:
         networks = any(case.definition.has_loops for case in run.header.cases)
         found.append(f"No {'network' if networks else 'model'} was trained.")
     for versions in run.versions:
-        found += [
-            f"{versions.backend} ran with {name}={value}, not with the value that you set."
-            + " For Keras on another back end, use --backend keras-jax or keras-torch."
-            * (name == "KERAS_BACKEND")
-            for name, value in versions.overridden.items()
-        ]
+        for name, value in versions.overridden.items():
+            text = f"{versions.backend} ran with {name}={value}, not with the value that you set."
+            if name == "KERAS_BACKEND":
+                text += " For Keras on another back end, use --backend keras-jax or keras-torch."
+            found.append(text)
     return tuple(dict.fromkeys(found))
 
 

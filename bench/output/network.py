@@ -1,11 +1,11 @@
 """The layers of the networks that a run trained."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from backends.models import Network
 from bench.analysis.summary import Result
-from bench.core.labels import counted, describe
+from bench.core.labels import counted, describe, grouped
 from bench.output.document import Document, Section
 from bench.store.run import StoredRun
 
@@ -78,7 +78,7 @@ def _training(network: Network, batches: set[int]) -> str:
     return (
         f"{network.loss.capitalize()} error; {', '.join(optimizer)}; {init} initial weights; "
         f"{counted(network.epochs, 'epoch')} in batches of {', '.join(map(str, sorted(batches)))}."
-    ) + stops * bool(network.early_stopping)
+    ) + (stops if network.early_stopping else "")
 
 
 def layer_table(architecture: Architecture) -> Section:
@@ -102,11 +102,33 @@ def layer_table(architecture: Architecture) -> Section:
     )
 
 
-def networks(run: StoredRun, results: Iterable[Result]) -> Document:
+def own_networks(results: Iterable[Result]) -> list[Result]:
+    """One result for each network of the user's on each dataset."""
+    own = (result for result in results if result.ok and result.case.is_own_network)
+    return [same[0] for same in grouped(own, lambda r: (r.row.dataset, r.row.model)).values()]
+
+
+def own_table(result: Result) -> Section:
+    row, code = result.row, result.case.definition.code or ""
+    layers = next((trial.layers for trial in result.timed if trial.layers), ())
+    epochs = counted(row.epochs or 0, "epoch")
+    if row.epochs_trained != row.epochs:
+        epochs = f"{row.epochs_trained:,.0f} of at most {epochs}, on average,"
+    return Section(
+        title=f"{row.dataset}, {row.model}: {counted(row.parameters or 0, 'parameter')}",
+        headers=("layer", "kind", "parameters"),
+        rows=tuple((name, kind, f"{size:,}") for name, kind, size in layers),
+        numeric=frozenset({"parameters"}),
+        notes=(f"Built by {code}, and trained for {epochs} in batches of {row.batch_size:,}.",),
+        values=tuple((None, None, size) for _, _, size in layers),
+    )
+
+
+def networks(run: StoredRun, results: Sequence[Result]) -> Document:
     found = architectures(run, results)
     return Document(
-        sections=tuple(map(layer_table, found))
-        or (Section(notes=("This run has no described network.",)),),
+        sections=(*map(own_table, own_networks(results)), *map(layer_table, found))
+        or (Section(notes=("This run has no network.",)),),
         data={"run": run.header.id, "layers": [layer for a in found for layer in a.layers]},
         records="layers",
     )

@@ -2,8 +2,6 @@
 
 import math
 
-from bench.stats.intervals import Interval
-
 ABSENT = "–"
 _VAST = 1000  # a larger ratio comes of dividing by next to nothing, and its digits say no more
 
@@ -37,7 +35,8 @@ def duration(seconds: float | None, digits: int = 3) -> str:
         return ABSENT
     if seconds < 100:  # longer times keep every whole second
         seconds = float(f"{seconds:.{digits}g}")
-    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-4 else ("µs", 1e-6)
+    units = ((1, "s", 1), (1e-4, "ms", 1e-3), (1e-6, "µs", 1e-6), (0, "ns", 1e-9))
+    unit, size = next(((u, n) for least, u, n in units if seconds >= least and seconds), ("s", 1))
     return f"{figure(seconds / size, digits)} {unit}"
 
 
@@ -62,11 +61,6 @@ def score(value: float | None) -> str:
 
 def times(ratio: float | None) -> str:
     return ABSENT if ratio is None else f"{figure(ratio)}×"
-
-
-def between(interval: Interval) -> str:
-    """A ratio's interval: "1.58–1.65×"."""
-    return f"{figure(interval.low)}–{times(interval.high)}"
 
 
 def percent(share: float) -> str:

@@ -1,7 +1,7 @@
 """What an HTML page holds, and the part of it that describes data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.core.labels import counted
 from bench.core.profile import Profile
@@ -9,7 +9,6 @@ from bench.output import numbers
 from bench.output.document import Section
 from bench.output.figures import data
 from bench.output.figures.canvas import Figure, Looks
-from bench.output.headlines import Headline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +36,7 @@ class Page:
     title: str
     subtitle: str
     alerts: tuple[str, ...] = ()  # what voids the headlines
-    headlines: tuple[Headline, ...] = ()
+    headlines: dict[str, tuple[str, ...]] = field(default_factory=dict)  # answers, by question
     terms: tuple[tuple[str, str], ...] = ()  # a word that the headlines use, and its meaning
     overview: tuple[Panel, ...] = ()  # side by side, below the headlines
     chapters: tuple[Chapter, ...]
@@ -52,9 +51,7 @@ class Page:
 def data_panels(profile: Profile) -> Iterator[Panel]:
     target = profile.target
     low, _, median, _, high = map(numbers.figure, target.quantiles)
-    dropped = f", after dropping {profile.n_dropped:,} with no usable target" * bool(
-        profile.n_dropped
-    )
+    dropped = f", after dropping {n:,} with no usable target" if (n := profile.n_dropped) else ""
     gaps = sum(column.missing for column in profile.columns)
     yield Panel(
         heading="The data",

@@ -3,46 +3,44 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bench.analysis import sweeps
 from bench.analysis.history import timelines
-from bench.analysis.overall import Ranking, ranking
-from bench.analysis.summary import MEAN, Result, alike, results_of, varying
+from bench.analysis.overall import Ranking
+from bench.analysis.summary import MEAN, Result, alike, varying
 from bench.core.case import SWEPT
 from bench.core.labels import counted, grouped, labels, listing
 from bench.core.metrics import METRICS
 from bench.core.profile import Profile
-from bench.output import columns, comparison, network, numbers, side_by_side
-from bench.output.conclusions import conclusions, sweep_sentences
+from bench.findings.run import Findings, OnDataset, findings_of
+from bench.output import columns, glossary, network, numbers, tables
+from bench.output.answers import answers
+from bench.output.conclusions import conclusions, paragraphs
 from bench.output.document import Section
 from bench.output.doubts import doubts
 from bench.output.figures import bars, canvas, fit, timing, tradeoff
 from bench.output.figures.canvas import Figure, Looks
-from bench.output.findings import Conclusion
-from bench.output.glossary import loop_terms
-from bench.output.headlines import headlines
-from bench.output.overall import advice, overall_table
+from bench.output.overall import overall_table
 from bench.output.page import Chapter, Page, Panel, data_panels
 from bench.output.provenance import provenance
+from bench.output.remarks import remarks
 from bench.output.verdicts import amount
 from bench.store.run import StoredRun
 
-_OF_SPEED = ("speed", "stock", "sweep", "advice")
 
-
-def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
+def report(run: StoredRun, others: Sequence[StoredRun] = (), trainings: int = 1) -> Page:
     """`others` are the runs that give this one a history."""
-    header, results = run.header, results_of(run)
+    header, found = run.header, findings_of(run, trainings)
+    results, alerts = found.results, list(doubts(run))
     looks = canvas.looks(getattr(case, n) for n in ("backend", "model") for case in header.cases)
-    datasets = comparison.by_dataset(results)
-    found = {name: conclusions(ours) for name, ours in datasets.items()}
-    alerts, overall = list(doubts(run)), ranking(results)
     if troubled := {r.index for r in results if r.row.status not in ("ok", "pending")}:
         alerts.append(
             f"{len(troubled):,} of {counted(len(header.cases), 'case')} gave no result. "
-            "The reasons are with each dataset's table."
+            "The reasons are with the table."
         )
+    by_question = grouped(answers(found), lambda answer: answer.question)
+    table = replace(tables.main_table(found), notes=tuple(glossary.table_legend(results)))
+    summary = Panel(notes=tuple(remarks(run, results)), tables=(table,))
     return Page(
-        title=f"Tabular regression benchmark{f': {header.name}' if header.name else ''}",
+        title="Tabular regression benchmark" + (f": {header.name}" if header.name else ""),
         subtitle=" · ".join(
             [
                 header.created[:10],
@@ -52,12 +50,13 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
             ]
         ),
         alerts=tuple(alerts),
-        headlines=headlines(results, [c for same in found.values() for c in same], overall),
-        terms=loop_terms(results),
-        overview=tuple(_overview(run, ours, found[name], looks) for name, ours in datasets.items()),
+        headlines={asked: tuple(a.text for a in same) for asked, same in by_question.items()},
+        terms=tuple(glossary.terms(results)),
+        overview=tuple(_overview(found, dataset, looks) for dataset in found.datasets.values()),
         chapters=(
-            *([_overall(overall, looks)] if overall else []),
-            *(_dataset(run, ours, found[name], looks) for name, ours in datasets.items()),
+            Chapter(title="Results", panels=(summary,)),
+            *([_overall(found.ranking, looks)] if found.ranking else []),
+            *(_dataset(run, dataset, looks) for dataset in found.datasets.values()),
             *_history(run, others, looks),
             provenance(run),
         ),
@@ -66,11 +65,8 @@ def report(run: StoredRun, others: Sequence[StoredRun] = ()) -> Page:
 
 
 def _overall(overall: Ranking, looks: Looks) -> Chapter:
-    panel = Panel(
-        tables=(replace(overall_table(overall), title=""),),
-        findings=(("", advice(overall)),),
-        figures=(tradeoff.overall(overall, looks),),
-    )
+    table = replace(overall_table(overall), title="")
+    panel = Panel(tables=(table,), figures=(tradeoff.overall(overall, looks),))
     return Chapter(title="Overall", intro=f"Over {listing(overall.datasets)}", panels=(panel,))
 
 
@@ -101,85 +97,64 @@ def _profile(run: StoredRun, results: Sequence[Result]) -> tuple[Profile | None,
     return profile, profile.target.name if profile else "the target"
 
 
-def _overview(
-    run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
-) -> Panel:
-    row, (_, target) = results[0].row, _profile(run, results)
+def _overview(found: Findings, dataset: OnDataset, looks: Looks) -> Panel:
+    results = dataset.results
+    name, (_, target) = results[0].row.dataset, _profile(found.run, results)
     contests = _with_all_loops(results, "device", "precision", "machine")
+    if not contests:
+        return Panel(intro=f"{name}: no case gave a result.")
+    if any(soonest.first.case.is_own_network for soonest in dataset.soonest):
+        return Panel(
+            figures=(bars.wait(f"{name}: the whole wait", contests, found.trainings, looks),)
+        )
     # In a sweep, bars for one setting would hide the point.
-    swept = sorted(sweeps.sweeps(results), key=lambda s: s.curves[0].first.row.loop != "tuned")
-    figures = [timing.throughput(sweep, looks) for sweep in swept]
+    swept = [value.sweep for value in dataset.best_values]
+    swept.sort(key=lambda sweep: sweep.curves[0].first.row.loop != "tuned")
+    figures = [timing.throughput(sweep, looks) for sweep in swept[:1]]
     done = [result for result in results if result.ok]
-    if len({r.row.model for r in done}) > 1 and not any(c.topic in _OF_SPEED for c in found):
+    if len({r.row.model for r in done}) > 1 and not (figures or dataset.races or dataset.soonest):
         figures.append(tradeoff.error_against_time(done, target, looks))  # no backend has a rival
-    figures = figures[:1]
     # One loop's curves alone would crown a backend that may be the slowest in another.
-    if contests and (not figures or bars.show_several_loops(contests)):
-        figures.append(bars.training(f"{row.dataset}: training time", contests, looks))
-    return Panel(
-        intro="" if contests else f"{row.dataset}: no case gave a result.",
-        figures=tuple(figures),
-        findings=tuple((c.subject, c.text) for c in found if c.topic in _OF_SPEED),
-    )
+    if not figures or bars.show_several_loops(contests):
+        figures.append(bars.training(f"{name}: training time", contests, looks))
+    return Panel(figures=tuple(figures))
 
 
-def _dataset(
-    run: StoredRun, results: Sequence[Result], found: Sequence[Conclusion], looks: Looks
-) -> Chapter:
+def _dataset(run: StoredRun, found: OnDataset, looks: Looks) -> Chapter:
+    results = found.results
     name, (profile, target) = results[0].row.dataset, _profile(run, results)
-    done = [result for result in results if result.ok]
-    *above, last = (
-        replace(comparison.main_table(run, results), title=""),
-        *comparison.convergence_table(results),
-    )
-    panels = [
-        Panel(
-            notes=tuple(comparison.remarks(run, results)),
-            tables=(*above, replace(last, notes=comparison.legend(results))),
-            findings=tuple(comparison.paragraphs(c for c in found if c.topic != "sweep").items()),
-            figures=(tradeoff.error_against_time(done, target, looks),) if done else (),
-        ),
-        *_side_by_side(results, looks),
-    ]
-    if done:
+    panels = []
+    if done := [result for result in results if result.ok]:
         panels += [
+            Panel(
+                tables=tuple(tables.detail_tables(results)),
+                findings=tuple(paragraphs(conclusions(found)).items()),
+                figures=(tradeoff.error_against_time(done, target, looks),),
+            ),
+            *(Panel(heading="Is the GPU worth it?", tables=(t,)) for t in tables.gpu_table(found)),
+            *(
+                Panel(
+                    heading=f"Sweep over {SWEPT[value.sweep.axis]}",
+                    tables=(tables.sweep_table(value.sweep),),
+                    figures=(timing.throughput(value.sweep, looks),),
+                )
+                for value in found.best_values
+            ),
             Panel(
                 heading="Training and predictions",
                 figures=(*tradeoff.convergence(done, looks), *_fits(run, done, target, looks)),
             ),
             Panel(heading="More measures", tables=(_further(run, done),)),
         ]
-    for index, architecture in enumerate(network.architectures(run, results)):
-        panels.append(
-            Panel(
-                heading="" if index else "The networks",
-                tables=(network.layer_table(architecture),),
-                figures=(fit.diagram(architecture),),
-            )
-        )
+    networks = [Panel(tables=(network.own_table(own),)) for own in network.own_networks(results)]
+    networks += (
+        Panel(tables=(network.layer_table(architecture),), figures=(fit.diagram(architecture),))
+        for architecture in network.architectures(run, results)
+    )
+    if networks:
+        panels += [replace(networks[0], heading="The networks"), *networks[1:]]
     panels += data_panels(profile) if profile else ()
-    return Chapter(title=name, intro=comparison.conditions(run, results), panels=tuple(panels))
-
-
-def _side_by_side(results: Sequence[Result], looks: Looks) -> Iterator[Panel]:
-    for table in side_by_side.loops(results):
-        title = f"{results[0].row.dataset}: set-up time"
-        setup = bars.setup(title, _with_all_loops(results, "device"), looks)
-        yield Panel(
-            heading="Loops side by side",
-            tables=(replace(table, notes=()),),
-            findings=tuple(("", note) for note in table.notes),
-            figures=(setup,),
-        )
-    for table in side_by_side.devices(results):
-        yield Panel(heading="Is the GPU worth it?", tables=(table,))
-    for sweep in sweeps.sweeps(results):
-        yield Panel(
-            heading=f"Sweep over {SWEPT[sweep.axis]}",
-            tables=(side_by_side.curves(sweep),),
-            findings=((sweep.subject, sweep_sentences(sweep)),),
-            figures=(timing.throughput(sweep, looks),),
-        )
+    return Chapter(title=name, intro=tables.conditions(run, results), panels=tuple(panels))
 
 
 def _fits(run: StoredRun, results: Sequence[Result], target: str, looks: Looks) -> Iterator[Figure]:
@@ -202,17 +177,16 @@ def _further(run: StoredRun, results: Sequence[Result]) -> Section:
         return f"{'yes' if value < 0.1 else 'no'} ({value:.1%})"
 
     shown = [
-        *comparison.naming(results),
+        *tables.naming(results),
         columns.measure("MSE", "mse", numbers.figure),
         columns.R2,
         columns.measure("adjusted R²", "adjusted_r2", numbers.score),
         columns.TableColumn("MAE < 10% of mean", verdict, share),
-        columns.measure("set-up", "setup_s", numbers.duration),
-        *columns.extras(columns.EXTRA, results),
+        *(column for extra in columns.EXTRA.values() for column in extra),
     ]
     undefined = any(r.row.r2 is not None and r.row.adjusted_r2 is None for r in results)
-    notes = ["Adjusted R² needs two more test rows than there are features."] * undefined
-    return columns.table("", shown, comparison.ordered(results), notes)
+    notes = ["Adjusted R² needs two more test rows than there are features."] if undefined else []
+    return columns.table("", shown, tables.ordered(results), notes)
 
 
 def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Iterator[Chapter]:
@@ -257,7 +231,6 @@ def _history(run: StoredRun, others: Sequence[StoredRun], looks: Looks) -> Itera
         title="History",
         intro="Stored runs of the same cases on the same machine. Training time is always drawn; "
         "error, latency and memory where they changed."
-        + " No case has a change point."
-        * (not changes.rows),
+        + ("" if changes.rows else " No case has a change point."),
         panels=(Panel(tables=(changes,)), Panel(figures=figures)),
     )

@@ -9,11 +9,16 @@ from bench.output.document import Document, Section
 from bench.output.numbers import ABSENT, duration, figure, percent, rate, times
 
 _FEW_CASES = 2  # up to which every row is listed in full
-_MOST_CHANGES = 12
+_MOST_CHANGES, _MOST_HOTSPOTS = 12, 5
 
 
 def label(metric: str) -> str:
     return METRICS[metric].label if metric in METRICS else metric
+
+
+def _label_of(row: MetricVerdict) -> str:
+    is_work = row.backend in ("pytest", "command")
+    return "time" if is_work and row.metric == "train_s" else label(row.metric)
 
 
 def amount(metric: str, value: float | None) -> str:
@@ -21,7 +26,7 @@ def amount(metric: str, value: float | None) -> str:
         return ABSENT
     unit = METRICS[metric].unit
     show = duration if unit == "s" else rate if unit == "rows/s" else figure
-    return show(value) + " MB" * (unit == "MB")
+    return show(value) + (" MB" if unit == "MB" else "")
 
 
 def ratio(value: float | None) -> str:
@@ -73,7 +78,7 @@ def _details(rows: Sequence[MetricVerdict]) -> Section:
     lines = (
         (
             *[row.case if row is group[0] else ""] * several,
-            label(row.metric),
+            _label_of(row),
             amount(row.metric, row.base),
             amount(row.metric, row.new),
             ratio(row.ratio),
@@ -118,7 +123,7 @@ def _reasons(rows: Sequence[MetricVerdict]) -> Iterator[str]:
     )
     for reason, group in grouped(told, lambda row: str(row.reason)).items():
         cases = list(dict.fromkeys(row.case for row in group))
-        metrics = listing(dict.fromkeys(label(row.metric) for row in group))
+        metrics = listing(dict.fromkeys(map(_label_of, group)))
         where = cases[0] if len(cases) == 1 else counted(len(cases), "case")
         subject = f"{metrics} of {where}" if several else metrics
         yield f"{subject[0].upper()}{subject[1:]}: {reason.removesuffix('.')}."
@@ -132,10 +137,12 @@ def changed(changes: Sequence[str]) -> str:
 def _notes(judgement: Judgement) -> Iterator[str]:
     yield from _reasons(judgement.rows)
     compared = any(row.ratio or row.metric == STATUS for row in judgement.rows)
-    if compared:
+    if compared and not judgement.of_work:
         yield f"Changed: {changed(judgement.changed)}."
-        yield from (f"New, with nothing to compare with: {case}." for case in judgement.added)
-    for case, grown in grouped(judgement.hotspots, lambda hotspot: hotspot.case).items():
+    if compared and judgement.added:
+        yield f"New, with nothing to compare with: {'; '.join(judgement.added)}."
+    by_case = grouped(judgement.hotspots, lambda hotspot: hotspot.case)
+    for case, grown in list(by_case.items())[:_MOST_HOTSPOTS]:
         where = f" in {case}" * (len({row.case for row in judgement.rows}) > 1)
         shares = (
             f"{h.function} from {percent(h.base_share)} to {percent(h.new_share)}" for h in grown
@@ -154,13 +161,16 @@ def verdicts(judgement: Judgement) -> Document:
     rows = judgement.rows
     few = len({row.case for row in rows}) <= _FEW_CASES
     listed = [row for row in rows if few or (row.verdict != "same" and not _unjudged(row))]
-    details = _details(listed)
+    details, same = _details(listed), {row.case for row in rows} - {row.case for row in listed}
+    in_one_line = (
+        [f"The same: {counted(len(same), 'benchmark')}."] if judgement.of_work and same else []
+    )
     summary = Section(
         title=_headline(judgement),
         headers=details.headers,
         rows=details.rows,
         numeric=details.numeric,
-        notes=(*details.notes, *_notes(judgement)),
+        notes=(*details.notes, *in_one_line, *_notes(judgement)),
     )
     data = {
         "base": judgement.base,
@@ -175,7 +185,7 @@ def verdicts(judgement: Judgement) -> Document:
         "notes": judgement.notes,
         "rows": rows,
     }
-    sections = [summary] if few else [summary, _overview(rows)]
+    sections = [summary] if few or judgement.of_work else [summary, _overview(rows)]
     if loosened := tuple(map(_loosening, judgement.loosened)):
         sections.insert(0, Section(title="This change loosens the limits", notes=loosened))
     return Document(sections=tuple(sections), data=data)

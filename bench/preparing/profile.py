@@ -12,7 +12,6 @@ from bench.preparing.features import Feature
 from bench.preparing.table import Table
 from bench.reading.column import DAY_S, Column, Floats, sample
 
-_SAMPLE_ROWS = 50_000  # behind correlations and pairs
 _SUSPECT_ROWS = 5_000
 _CORRELATED, _PAIRED = 11, 4  # columns beside the target
 _TARGET_BINS, _PAIR_BINS = 30, 16
@@ -22,7 +21,7 @@ _MOST_PERIODS = 600
 def profile(table: Table) -> stored.Profile:
     y = table.target.values
     low, first, median, third, high = np.quantile(y, [0, 0.25, 0.5, 0.75, 1]).tolist()
-    rows = sample(table.n_rows, _SAMPLE_ROWS)
+    rows = sample(table.n_rows, stored.SAMPLE_ROWS)
     target = table.target.take(rows)
     numbers = [f.column.take(rows) for f in table.features if f.column.kind == "number"]
     numbers.sort(key=lambda column: -abs(_pearson(column.values, target.values) or 0))

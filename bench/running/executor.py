@@ -158,6 +158,7 @@ def measure(
         validation_losses=_rounded(reply.validation_losses, 5),
         validation_errors=_rounded(reply.validation_errors, 5),
         calls=reply.calls,
+        layers=tuple((name, kind, size) for name, kind, size in reply.layers),
     )
     versions = versions_of(executor, case, reply.loaded)
     found = Measurement(trial, versions, reply.loaded, profile=reply.profile)

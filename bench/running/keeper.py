@@ -5,6 +5,8 @@
 Once the command ends, or the pipe LIFELINE is written to or closed, it ends every process that
 the command started, deletes FOLDER, and exits as the command did. The pipe closes however its owner
 ends, even by `kill -9`. It starts often, so it imports little.
+
+Into the file KEEPER_USAGE, if that is set, go the command's wall and CPU seconds and its peak MB.
 """
 
 import os
@@ -97,10 +99,22 @@ def _keep(lifeline: int, command: list[str]) -> int:
     return statuses.get(process, 0)
 
 
+def _write_usage(path: str, wall_s: float) -> None:
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)  # every descendant has ended
+    peak_mb = usage.ru_maxrss / (2**10 if sys.platform == "linux" else 2**20)
+    with open(path, "w") as file:
+        print(wall_s, usage.ru_utime + usage.ru_stime, peak_mb, file=file)
+
+
 def main() -> None:
     lifeline, folder, *command = sys.argv[1:]
+    usage_file, began = os.environ.pop("KEEPER_USAGE", None), time.monotonic()
     try:
         status = _keep(int(lifeline), command)
+        if usage_file:
+            _write_usage(usage_file, time.monotonic() - began)
     except OSError as error:
         print(f"cannot run {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
         status = 127

@@ -1,7 +1,7 @@
 """Running blocks on this machine, in one job or in several side by side."""
 
 import queue
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -42,6 +42,7 @@ def run_locally(
     open_executor: OpenExecutor,
     progress: Progress,
     jobs: int,
+    afterwards: Callable[[Executor], None],
 ) -> None:
     if jobs > 1:  # long blocks first, so that the jobs end together
         blocks = sorted(blocks, key=lambda b: -sum(plan.effort(case) for _, case in b.cases))
@@ -80,6 +81,7 @@ def run_locally(
                 futures = [threads.submit(work, executor) for executor in executors]
                 for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                     future.result()
+                afterwards(executors[0])
             finally:
                 stopped = True
                 recorder.close()

@@ -25,7 +25,7 @@ from bench.running.watch import Watch
 from bench.study.backend import Backend
 
 # Loads `backends` by its location, because a search path would bring our packages along.
-_BOOT = """
+BOOT = """
 import importlib.util, os, sys
 folder, cores = sys.argv[1:3]
 if cores and hasattr(os, "sched_setaffinity"):
@@ -34,13 +34,13 @@ if sys.version_info < (3, 10):
     sys.exit("a worker needs Python 3.10 or newer")
 spec = importlib.util.spec_from_file_location("backends", folder + "/__init__.py")
 sys.modules["backends"] = importlib.util.module_from_spec(spec)
-from backends.worker import main
-main()
 """
+_WORKER = f"{BOOT}from backends.worker import main; main()"
 THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
+    "PJRT_NPROC",  # JAX's
     "TF_NUM_INTEROP_THREADS",
     "TF_NUM_INTRAOP_THREADS",
     "VECLIB_MAXIMUM_THREADS",
@@ -94,7 +94,7 @@ class WorkerProcess:
         # Our own interpreter keeps the user's search path, which may be where the framework is.
         isolation = "-P" if str(python) == sys.executable else "-I"
         self._kept = Kept(
-            [python, isolation, "-c", _BOOT, BACKENDS, ",".join(map(str, launch.cores))],
+            [python, isolation, "-c", _WORKER, BACKENDS, ",".join(map(str, launch.cores))],
             _environment(python, launch),
             cwd=launch.folder,
             stdin=subprocess.PIPE,

@@ -2,7 +2,7 @@
 
 import secrets
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -11,10 +11,10 @@ from pathlib import Path
 
 from bench.core.errors import BenchError
 from bench.core.git import current_commit
-from bench.core.records import FORMAT, Header
+from bench.core.records import FORMAT, Checked, Header
 from bench.core.shipped import PYPROJECT
 from bench.preparing.profile import profile
-from bench.running.executor import OpenExecutor
+from bench.running.executor import Executor, OpenExecutor
 from bench.running.kept import temporary_folder
 from bench.running.local import require_hardware, run_locally
 from bench.running.machine import this_machine
@@ -26,6 +26,8 @@ from bench.running.resume import require_same_plan
 from bench.store import writer
 from bench.store.run import StoredRun, read_header, read_run
 from bench.study.study import Study
+
+type Check = Callable[[Executor, Plan, StoredRun, Progress], Iterable[Checked]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,10 +88,12 @@ def run_study(
     resume: Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    check: Check | None = None,
 ) -> StoredRun:
     """Train every case, storing each trial as it ends. With `resume`, finish that run instead.
 
     Unless a `plan` is given or the study names its loops, the stock loop is sampled too.
+    `check` has the use of this machine's workers when the trials are done.
     """
     if scheduler and jobs not in (None, 1):
         raise BenchError("--jobs is for this machine. With --scheduler, start more Dask workers.")
@@ -104,6 +108,10 @@ def run_study(
     plan = plan or replace(make_plan(study), samples_stock=not study.run.loop)
     progress = context.progress
 
+    def afterwards(executor: Executor) -> None:
+        for record in check(executor, plan, read_run(path), progress) if check else ():
+            append(record)
+
     with ExitStack() as stack:
         execute: Callable[[Plan, Sequence[Block], Recorder], None] = partial(
             run_locally,
@@ -111,6 +119,7 @@ def run_study(
             open_executor=context.open_executor,
             progress=progress,
             jobs=jobs,
+            afterwards=afterwards,
         )
         if scheduler:
             from bench.running.cluster import connect

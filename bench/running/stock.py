@@ -31,7 +31,7 @@ def measure_with_stock(
 ) -> Measurement:
     """The sample comes first, so that a finished trial is stored at once."""
     epoch_s = _sample(executor, job) if job.stock else ()
-    found = measure(executor, job, on_pause)
+    found = measure(executor, job, on_pause, second_set_up=True)
     if not (epoch_s and (epochs := found.trial.metrics.get("epochs_trained"))):
         return found
     first, *later = epoch_s  # the first also pays for handing the data over

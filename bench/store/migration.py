@@ -1,7 +1,8 @@
-"""Format 1's records in the shape of format 2. Those already in that shape are left alone.
+"""Format 1's records in today's shape. Those already in that shape are left alone.
 
 Format 1 kept a trial's measurements as fields, a case's model under `network` or `baseline`, and
-no count of epochs. A resumed file of format 1 goes on with lines of format 2.
+no count of epochs. A resumed file of format 1 goes on with today's lines. Format 3
+only adds to format 2.
 """
 
 from collections.abc import Sequence

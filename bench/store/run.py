@@ -9,7 +9,16 @@ import msgspec
 
 from bench.core.errors import BenchError
 from bench.core.profile import Profile
-from bench.core.records import FORMAT, Baseline, Header, Outcome, Predictions, Record, Versions
+from bench.core.records import (
+    FORMAT,
+    Baseline,
+    Checked,
+    Header,
+    Outcome,
+    Predictions,
+    Record,
+    Versions,
+)
 from bench.core.trial import Trial
 from bench.store.encoding import decode_model
 from bench.store.migration import migrate_header, migrate_record
@@ -49,6 +58,11 @@ class StoredRun:
     def predictions(self) -> dict[int, Predictions]:
         """By case."""
         return {r.case: r for r in self.records if isinstance(r, Predictions)}
+
+    @cached_property
+    def checks(self) -> dict[int, Checked]:
+        """By case."""
+        return {r.case: r for r in self.records if isinstance(r, Checked)}
 
     @cached_property
     def outcome(self) -> Outcome | None:
@@ -106,7 +120,7 @@ def read_header(path: Path) -> Header:
                 f"{path} is in run format {version}, and this release reads up to {FORMAT}. "
                 "Upgrade tabular-bench."
             )
-        if version < FORMAT or written.product == _KEPT_TEXT:
+        if version == 1 or written.product == _KEPT_TEXT:
             line = msgspec.json.encode(migrate_header(msgspec.json.decode(line)))
         return _HEADER.decode(line)
     except OSError as error:
@@ -116,7 +130,7 @@ def read_header(path: Path) -> Header:
 
 
 def _record(line: bytes, header: Header) -> Record:
-    if header.format == FORMAT:
+    if header.format > 1:
         return _RECORD.decode(line)
     kind: Any = Record
     record: Record = msgspec.convert(migrate_record(msgspec.json.decode(line), header.cases), kind)

@@ -85,7 +85,8 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
     invited = run.backend or backend.label in DEFAULT_BACKENDS or not model.takes_weights
     if model.trained_by not in can.trains or not invited:
         return
-    loops = run.loop or (("tuned",) if model.takes_weights else can.loops)
+    # Compiling takes longer than most trainings do.
+    loops = run.loop or (("tuned",) if model.takes_weights else ("stock", "tuned"))
     able = {*can.devices, *["gpu"] * bool(model.gpu_requirements)}
     devices = [d if kind_of(d) in able else "cpu" for d in map(resolve_device, run.device)]
     values: dict[str, Any] = {name: getattr(run, name) for name in WORKER_AXES}

@@ -27,7 +27,7 @@ class Settings:
     backend: tuple[str, ...] = _flag("NAME, NAME==VERSION, NAME@PYTHON or FILE.py:CLASS")
     loop: tuple[Literal["stock", "tuned", "compiled"], ...] = _flag(
         "stock, tuned or compiled; default: tuned and a sample of stock, "
-        "or all three for --keras and --torch"
+        "or stock and tuned for --keras and --torch"
     )
     device: tuple[str, ...] = _flag("cpu (default), gpu, cuda:N or auto", ("cpu",))
     precision: tuple[Literal["float32", "tf32", "bf16"], ...] = _flag(

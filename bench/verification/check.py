@@ -1,6 +1,7 @@
 """The outcome of one comparison."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Check:
             model=model,
             is_network=place.definition.has_loops,
         )
+
+    @property
+    def result(self) -> Literal["agrees", "differs", "unknown"]:
+        return "agrees" if self.ok else "differs" if self.status == "ok" else "unknown"
 
     def ended_by(self, failure: Failure) -> Check:
         return replace(self, status=failure.status, reason=without_places(one_line(failure.reason)))

@@ -1,5 +1,6 @@
 """What the worker does with validation rows, and how it times predictions."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -30,6 +31,12 @@ class Scripted(Steady):
 
     def predict(self, x):
         return x[:, 0] + self.offset
+
+
+class Slow(Scripted):
+    def fit(self, x, y, orders, on_epoch):
+        time.sleep(0.01)
+        super().fit(x, y, orders, on_epoch)
 
 
 def trainings(model, adapter=Scripted, x=X, n_train=40, repeats=1, **options):
@@ -68,7 +75,7 @@ def test_the_test_rows_are_predicted_at_the_best_epoch(patience, n_train, epochs
 def test_a_gate_can_cut_short_and_profile_a_training_that_stops_early():
     (part,) = trainings(network(3), stop_after=2)
     assert (len(part.epoch_s), part.predicted) == (2, None)
-    (profiled,) = trainings(network(3), profile=True)
+    (profiled,) = trainings(network(3), Slow, profile=True)
     assert len(profiled.epoch_s) == 7
     assert profiled.profile["fit (test_early_stopping.py)"] > 0
 
@@ -124,7 +131,7 @@ def test_boosting_gives_up_the_validation_rows_only_to_stop_on_them(n_rows, pati
 
 def test_the_usual_and_the_native_call_are_timed_apart(monkeypatch):
     now = SimpleNamespace(s=0.0, calls=0)
-    monkeypatch.setattr(clock, "read", lambda: clock.Reading(now.s, now.s, 0.0, 0))
+    monkeypatch.setattr(clock, "read", lambda **_: clock.Reading(now.s, now.s, now.s, 0.0, 0))
     monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=lambda: now.s))
 
     class TwoWays(Scripted):

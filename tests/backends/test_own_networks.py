@@ -47,9 +47,14 @@ class SharedPool(WorkerPool):
 def planned(model, settings=None, **flags):
     """`model` is KIND:NAME, of those in tests/support."""
     kind, name = model.split(":")
-    table = {kind: f"{ROOT}/tests/support/{kind}_models.py:{name}", **(settings or {})}
-    study = {"models": {name: table}}
-    return make_plan(load_study(study, model=name, dataset="friedman:250", **flags))
+    file = f"{ROOT}/tests/support/{kind}_models.py"
+    table = {kind: f"{file}:{name}", **(settings or {})}
+    for key in table.keys() & {"loss", "optimizer", "callbacks"}:
+        if f"def {table[key]}(" in Path(file).read_text():
+            table[key] = f"{file}:{table[key]}"
+    mixed = {"data": ROOT / "examples/sales.csv", "target": "price", "log_target": 0.0}
+    data = mixed if name in ("ByColumn", "Ensemble", "paired") else {"dataset": "friedman:250"}
+    return make_plan(load_study({"models": {name: table}}, model=name, **data, **flags))
 
 
 @pytest.fixture(scope="module")
@@ -68,15 +73,19 @@ def checked(pool, plan):
 @pytest.mark.parametrize(
     ("model", "settings", "flags"),
     [
-        ("keras:awkward", {"weight_decay": 0.1}, {}),
+        ("keras:awkward", {"weight_decay": 0.1}, {"loop": "stock,tuned,compiled"}),
         ("keras:scheduled", {}, {"loop": "stock,tuned"}),
         ("keras:own_step", {}, {"loop": "tuned"}),
         ("keras:clipped", {}, {"loop": "tuned", "backend": "keras"}),
         ("keras:exempt", {}, {"loop": "tuned", "backend": "keras"}),
         ("torch:Awkward", {"optimizer": "adamw", "loss": "huber", "weight_decay": 0.5}, {}),
+        ("torch:normalised", {"clip_grad_norm": 0.1}, {"loop": "compiled"}),
         ("torch:Awkward", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
         ("torch:Branching", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
-        ("torch:strided", {}, {}),
+        ("torch:strided", {}, {"loop": "tuned"}),
+        ("torch:ByColumn", {"clip_grad_norm": 0.1}, {"loop": "tuned"}),
+        ("torch:Ensemble", {"loss": "spread", "optimizer": "scheduled"}, {"loop": "tuned"}),
+        ("keras:paired", {"callbacks": "watchful"}, {"loop": "tuned"}),
         ("torch:Counting", {}, {"loop": "tuned"}),
     ],
 )
@@ -85,13 +94,34 @@ def test_every_loop_trains_an_awkward_model_as_stock_does(pool, model, settings,
     assert [check for check in checks.values() if not check.ok] == []
 
 
+@pytest.mark.parametrize("loop", ["stock", "tuned"])
+def test_a_models_callbacks_see_validation_and_end_its_training(pool, loop):
+    plan = planned("keras:paired", {"callbacks": "impatient"}, backend="keras-jax", loop=loop)
+    assert [len(measure(pool, plan.job(0, seed)).trial.losses) for seed in (0, 1)] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "reason"),
+    [
+        ("torch:normalised", "optimizer", "not an optimiser, or an optimiser and a scheduler"),
+        ("keras:seeded", "callbacks", "not a list of callbacks"),
+    ],
+)
+def test_code_that_gives_the_wrong_thing_is_named(pool, model, key, reason):
+    backend = "torch" if key == "optimizer" else "keras-jax"
+    plan = planned(model, {key: "nothing"}, backend=backend, loop="tuned")
+    assert re.search(
+        rf"line \d+: it gives None, {reason}", measure(pool, plan.job(0, 0)).trial.reason
+    )
+
+
 @pytest.mark.parametrize(
     ("model", "takers", "reason"),
     [
-        ("torch:Branching", {"torch stock", "torch tuned"}, "Data-dependent branching"),
+        ("torch:Branching", {"torch stock", "torch tuned"}, "branches on its data"),
         (
             "keras:branching",
-            {"keras stock", "keras-jax stock", "keras-torch stock", "keras-torch tuned"},
+            {"keras stock", "keras-jax stock", "keras-torch stock"},
             "runs eagerly",
         ),
         (
@@ -102,7 +132,7 @@ def test_every_loop_trains_an_awkward_model_as_stock_does(pool, model, settings,
     ],
 )
 def test_a_loop_that_cannot_take_a_model_says_why(pool, model, takers, reason):
-    checks = checked(pool, planned(model))
+    checks = checked(pool, planned(model, loop="stock,tuned,compiled"))
     assert {name for name, check in checks.items() if check.ok} == takers
     for name in checks.keys() - takers:
         assert checks[name].status == "unavailable"
@@ -143,7 +173,12 @@ def test_the_seed_decides_the_first_weights_on_every_back_end(pool):
     ("model", "backend", "status", "reason"),
     [
         ("torch:two_outputs", "torch", "failed", r"line \d+: the model gives shape \(2, 2\)"),
-        ("torch:wrong_width", "torch", "failed", r"line \d+: the model fails on rows of 10"),
+        (
+            "torch:wrong_width",
+            "torch",
+            "failed",
+            r"line \d+: the model fails on inputs of shape \(2, 10\)",
+        ),
         ("torch:not_a_module", "torch", "failed", r"line \d+: it gives a list, where a torch"),
         ("torch:kept", "torch", "failed", r"line \d+: it gives the same weights on every call"),
         ("keras:two_outputs", "keras-jax", "failed", r"line \d+: the model gives shape"),
@@ -184,7 +219,9 @@ def test_a_recipe_gives_its_rows_error_without_this_package(pool, cli, tmp_path,
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(row.metrics["rmse"], rel=1e-5)
 
 
-@pytest.mark.parametrize(("example", "backend"), [("resnet", "torch"), ("wide_deep", "keras-jax")])
+@pytest.mark.parametrize(
+    ("example", "backend"), [("resnet", "torch"), ("tabm", "torch"), ("wide_deep", "keras-jax")]
+)
 def test_the_examples_learn(example, backend, tmp_path):
     study = ROOT / "examples" / f"{example}.toml"
     run = bench.run(study, backend=[backend, "sklearn"], loop="tuned", repeats=1, results=tmp_path)

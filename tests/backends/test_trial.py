@@ -47,7 +47,7 @@ def test_the_clock_covers_training_and_pending_work_and_nothing_else(monkeypatch
     setting = setting_of(request, "tuned", "cpu", 1)
     trained = measure(setting, set_up(setting, Costly), report)
     assert [trained.metrics[name] for name in ("setup_s", "train_s", "predict_s")] == [
-        100,
+        100 - 11,  # less its epoch of training
         33,
         1000,
     ]

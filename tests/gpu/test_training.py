@@ -1,5 +1,8 @@
 """What a device computes is compared with `stock` on the CPU, which `verify` has proved."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -91,3 +94,18 @@ def test_work_that_a_function_leaves_pending_is_on_the_clock(device, framework, 
             for wait in (True, False)
         )
     assert left > waited / 10  # launching alone takes under a hundredth
+
+
+RECIPES = {"torch": "torch.loops.tuned", "keras-jax": "keras.loops.on_jax"}
+RECIPES |= {"keras-torch": "keras.loops.on_torch", "keras": "keras.loops.on_tensorflow"}
+
+
+@pytest.mark.parametrize("backend", sorted(RECIPES.keys() & INSTALLED.keys()))
+def test_a_loop_trains_as_the_usual_one_does_there(device, backend, tmp_path):
+    (recipe := tmp_path / "recipe.py").write_text(f"from backends.{RECIPES[backend]} import train")
+    env = {"PYTHONPATH": str(ROOT), "DEVICE": "cuda" if device == "gpu" else "cpu"}
+    env |= {"NVIDIA_TF32_OVERRIDE": "0", "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
+    env |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+    command = [sys.executable, ROOT / f"tests/loops/{backend.partition('-')[0]}_checks.py", recipe]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
+    assert done.returncode == 0, done.stdout + done.stderr[-2000:]

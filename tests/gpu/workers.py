@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from backends import wire
+from backends.inputs import InputColumn
 from backends.messages import Failure, Pause, StartUp, Train
 
 ROOT = Path(__file__).parents[2]
@@ -40,6 +41,13 @@ def ways(kind):
     ]
 
 
+def with_a_category():
+    data = rows()
+    data |= {name: np.c_[data[name], data[name][:, 0] > 0] for name in ("x_fit", "x_test")}
+    numbers = (InputColumn(f"x{place}", place) for place in range(12))
+    return data | {"columns": (*numbers, InputColumn("sign", 12, 2))}
+
+
 def rows(n_rows=75, n_features=12):
     x = np.random.RandomState(0).standard_normal((n_rows + 64, n_features)).astype(np.float32)
     y = 1 + x[:, 0] + np.sin(2 * x[:, 1]) - x[:, 2] * x[:, 3]
@@ -65,7 +73,7 @@ def worker(backend, loop, device, precision="float32"):
             return reply
 
         def train(model, seed=0, data=None, **options):
-            data = data or rows()
+            data = data or (with_a_category() if model.code else rows())
             orders = np.tile(np.arange(data["n_train"], dtype=np.int32), (model.epochs or 0, 1))
             options = {"shuffle": False, "orders": orders, **data, **options}
             return ask(Train(case=repr(model), model=model, seed=seed, **options))

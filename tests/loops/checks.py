@@ -14,6 +14,7 @@ from pathlib import Path
 N_DRAWS = int(os.environ.get("N_DRAWS", "6"))
 
 recipe = runpy.run_path(sys.argv[1], run_name="recipe")["train"]
+NAMES = recipe.__closure__[0].cell_contents.__globals__  # all that the recipe defines
 
 
 def train(*arguments, **options):
@@ -34,11 +35,10 @@ def rss_mb():
 
 def main(names):
     failed = 0
-    for name, check in names.items():
-        if name.startswith("check_") and (name in sys.argv[2:] or not sys.argv[2:]):
-            try:
-                check()
-            except Exception:
-                failed += 1
-                print(name, traceback.format_exc(), flush=True)
+    for name in sys.argv[2:] or [name for name in names if name.startswith("check_")]:
+        try:
+            names[name]()
+        except Exception:
+            failed += 1
+            print(name, traceback.format_exc(), flush=True)
     sys.exit(failed)

@@ -7,7 +7,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from checks import N_DRAWS, main, rss_mb, train, train_saying  # isort: split
+from checks import N_DRAWS, NAMES, main, rss_mb, train, train_saying  # isort: split
 
 import keras
 import numpy as np
@@ -146,8 +146,7 @@ def check_models_that_look_alike_each_train_right():
 
 
 def check_a_new_model_of_a_known_kind_does_not_compile_again():
-    names = train.__globals__["recipe"].__closure__[0].cell_contents.__globals__
-    if kept := names.get("_compiled") or names.get(
+    if kept := NAMES.get("_compiled") or NAMES.get(
         "_first_of_its_kind"
     ):  # PyTorch compiles nothing
         train(small(), X, Y, **BRIEFLY)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from markupsafe import escape
 from support.pages import write
-from support.runs import case, profile, simulate, store
+from support.runs import case, default_run, profile, simulate, store
 from support.tables import from_frame, houses
 
 from bench.cli.main import main
@@ -40,11 +40,11 @@ def test_each_kind_of_leak_that_is_found_is_a_doubt():
     assert [text.split('"')[1] for text in data_doubts([found])] == ["tax", "dear"]
 
 
-def test_show_ends_with_each_leak_once_and_json_has_them(run, tmp_path, capsys):
+def test_show_has_each_leak_once_and_json_has_them(run, tmp_path, capsys):
     path = str(store(run, tmp_path).path)
     assert main(["show", path]) == 0
     text = " ".join(capsys.readouterr().out.split())
-    assert text.endswith(f"Warning: bike: {LEAK} Warning: bike: {FLAG}") and text.count(LEAK) == 1
+    assert f"Warning: bike: {LEAK} Warning: bike: {FLAG}" in text and text.count(LEAK) == 1
     assert main(["show", path, "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["warnings"] == [f"bike: {LEAK}", f"bike: {FLAG}"]
 
@@ -65,3 +65,24 @@ def test_a_caveat_is_a_doubt_and_stands_for_a_leak_that_it_names(run, caveat, le
     described = profile("bike", "sum", caveat=caveat, warnings=(LEAK, FLAG))
     found = doubts(replace(run, records=(described, *run.trials)))
     assert found == tuple(f"bike: {text}" for text in (caveat, *leaks))
+
+
+@pytest.mark.parametrize(
+    ("trial", "options", "text"),
+    [
+        (lambda s: {"train_queued_s": 0.4} if s % 2 else {}, {}, "2 of 5 trials had to wait"),
+        ({"status": "unavailable"}, {}, "No network was trained"),
+        ({}, {"jobs": 2}, "2 at a time"),
+        (lambda s: {} if s else None, {}, "lacks 1 of its 5 trials"),
+        (lambda s: {"machine": "ab"[s % 2]}, {}, "unlike machines (a and b)"),
+    ],
+)
+def test_each_reason_for_doubt_is_named(trial, options, text):
+    (doubt,) = doubts(simulate([(case(), trial)], **options))
+    assert text in doubt
+
+
+def test_a_quiet_run_and_waiting_for_a_gpu_or_by_habit_raise_no_doubt():
+    assert doubts(simulate([(case(), {"train_cpu_s": 0.6})])) == ()
+    assert doubts(default_run()) == ()
+    assert doubts(simulate([(case(device="cuda:0"), {"train_cpu_s": 0.1})])) == ()

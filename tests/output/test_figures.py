@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 import pandas as pd
@@ -37,22 +35,10 @@ def test_the_stock_estimate_stands_marked_beside_each_tuned_bar():
     assert "~3.5 s | stock | 100 ms | tuned" in said and "estimated from a few epochs" in said
 
 
-def test_the_sentences_beside_the_bars_speak_of_both_loops():
-    (usual, first), (tuned, second) = report(simulate(estimates())).overview[0].findings
-    assert "stock" in usual and first.startswith("torch")
-    assert "tuned" in tuned and second.startswith("keras")
-
-
 def test_a_measured_stock_loop_takes_the_place_of_the_estimate():
     measured = [(case(b, loop="stock"), {"train_s": 2 * stock}) for b, (_, stock) in TIMES.items()]
     run = simulate(estimates() + measured, noise=0)
     assert bars(run) == [(1.0, False), (0.2, False), (7.0, False), (0.1, False)]
-
-
-def test_the_estimate_is_per_epoch_where_the_bars_are():
-    stopping = replace(case().definition, early_stopping=3)
-    run = simulate([(c, m | {"best_epoch": 7}) for c, m in estimates(definition=stopping)], noise=0)
-    assert bars(run) == [(0.05, True), (0.02, False), (0.35, True), (0.01, False)]
 
 
 def test_a_sweeps_overview_shows_the_stock_loop_too():

@@ -6,8 +6,8 @@ from support.runs import case, simulate
 from backends.models import Estimator, Network
 from bench.analysis.accuracy import unbeaten
 from bench.analysis.overall import ranking
-from bench.analysis.speed import payback
 from bench.analysis.summary import results_of
+from bench.findings.run import findings_of
 from bench.output.comparison import comparison
 from bench.output.conclusions import conclusions
 from bench.output.formats import render
@@ -34,7 +34,7 @@ def tables(errors, times=(), **options):
 
 
 def text(run):
-    return " ".join(render(comparison(run), "table").split())
+    return " ".join(render(comparison(run, details=True), "table").split())
 
 
 def test_the_overall_figures():
@@ -67,44 +67,32 @@ def test_a_model_is_ranked_once_and_at_the_cost_of_its_fastest_backend():
         (
             {"net": 120, "a": 100, "b": 110},
             {},
-            "use a: its RMSE is 9.1% lower than that of the next best, b, and it trains in 5.00 s "
-            "against 5.00 s; a network is not worth it, as the RMSE of the best one, net, is 20% "
-            "higher than a's (a and b fitted more rows).",
+            "use a: its RMSE is on average 9.1% lower than that of the next best, b, and it trains "
+            "in 5.00 s in all, against 5.00 s. Another model clearly beats every network on d0,",
         ),
         (
             {"net": 80, "a": 100},
             {"net": 4.0},
-            "use net: its RMSE is 20% lower than that of the next best, a, and it trains in 20.0 s "
-            "against 5.00 s, so a network is worth it (a fitted more rows).",
+            "use net: its RMSE is on average 20% lower than that of the next best, a, and it "
+            "trains in 20.0 s in all, against 5.00 s (a fitted more rows). A network clearly beats",
         ),
         (
             {"net": 100, "a": 100.5},
             {"net": 4.0},
-            "use a: its RMSE is 0.5% higher than that of the best, net (no clear gap), and it "
-            "trains in 5.00 s against 20.0 s, so a network is not shown to be more accurate "
-            "(a fitted more rows).",
+            "use a: its RMSE is on average 0.5% higher than that of the best, net (no clear gap), "
+            "and it trains in 5.00 s in all, against 20.0 s (a fitted more rows). No network",
         ),
     ],
 )
-def test_the_output_ends_in_one_sentence(errors, times, sentence):
+def test_the_output_starts_with_the_model_to_use(errors, times, sentence):
     run = tables({model: [rmse] * 5 for model, rmse in errors.items()}, times)
-    assert text(run).endswith(f"On these 5 datasets, {sentence}")
-    assert report(run).headlines[-1].answer.endswith(sentence)
+    assert text(run).startswith(f"On these 5 datasets, {sentence}")
+    assert text(run).startswith(report(run).headlines["Which model should you use?"])
 
 
 def test_noise_does_not_get_a_quick_and_far_worse_model_advised():
     run = tables({"a": (100, 100), "b": (130, 130)}, {"b": 1e-6}, noise=0.1, seeds=2)
     assert ranking(results_of(run)).choice.model == "a"
-
-
-def test_nothing_is_said_of_networks_while_one_is_not_ranked():
-    entries = [(case(dataset=d), {"rmse": 200.0}) for d in "xy"] + [
-        (case(model="own", dataset="x"), {})
-    ]
-    run = simulate(entries + [(estimator("a", d), {}) for d in "xy"])
-    advice = comparison(run).data["advice"]
-    assert "of the models with a result on each, use a" in advice
-    assert "a network" not in advice
 
 
 def test_one_seed_gives_no_advice():
@@ -135,27 +123,24 @@ def test_two_leading_baselines_are_compared_and_their_rows_named():
         (estimator("b"), {"rmse": 100.0}),
         (estimator("strong", neural=True), {"rmse": 120.0}),
     ]
-    network, best = conclusions(results_of(simulate(entries, noise=0)))
-    assert network.text.startswith("The network loses to a")
-    assert (best.topic, best.winner) == ("leaders", "a")
-    assert best.text.startswith("a beats b in RMSE (20% lower)")
+    network, best = conclusions(findings_of(simulate(entries, noise=0)).datasets["bike"])
+    assert network.text.startswith("On sklearn it loses to a")
+    assert (best.topic, best.winner, best.subject) == ("leaders", "a", "a")
+    assert "beats b in RMSE (20% lower)" in best.text
     assert best.text.endswith("It fitted 467 rows, and b 584.")
 
 
-def test_backends_that_stop_at_different_epochs_are_compared_per_epoch():
-    def stopped(epochs, train_s, setup_s):
-        counts = {"epochs_trained": epochs, "best_epoch": epochs - 5}
-        return counts | {"train_s": train_s, "setup_s": setup_s}
+def test_backends_that_stop_at_different_epochs_are_compared_by_the_times_shown():
+    def stopped(epochs, train_s):
+        return {"epochs_trained": epochs, "best_epoch": epochs - 5, "train_s": train_s}
 
     entries = [
-        (case("keras", definition=STOPPING), stopped(40, 2.0, 5.0)),
-        (case("torch", definition=STOPPING), stopped(10, 1.0, 1.0)),
+        (case("keras", definition=STOPPING), stopped(40, 2.0)),
+        (case("torch", definition=STOPPING), stopped(10, 1.0)),
     ]
     run = simulate(entries, noise=0)
-    keras, torch = results_of(run)
-    assert (keras.row.relative_time, torch.row.relative_time) == (1, 2)
-    assert payback(keras, torch) == pytest.approx(2)
-    assert "keras is fastest; torch takes 2.0× as long (per epoch)." in text(run)
+    assert [result.row.relative_time for result in results_of(run)] == [2, 1]
+    assert "torch is fastest; keras takes 2.0× as long." in text(run)
     assert "ran out of epochs" not in text(run)
     assert "that it was asked for" not in text(run)
 
@@ -190,25 +175,12 @@ def test_the_target_is_set_on_each_split_and_most_seeds_must_reach_it():
 
 
 def test_rows_per_second_are_printed_for_no_estimator():
-    main, *_ = comparison(simulate([(case(), {}), (estimator("a"), {})], noise=0)).sections
+    _, main = comparison(simulate([(case(), {}), (estimator("a"), {})], noise=0)).sections
     assert [row[main.headers.index("rows/s")] for row in main.rows] == ["4.67k", "–"]
 
 
 def test_the_unbeaten_points():
     assert unbeaten([(3, 1), (1, 5), (2, 5), (4, 2), (1, 6)]) == [(1, 5), (3, 1)]
-
-
-def test_a_network_that_ran_out_of_epochs_is_not_dismissed_outright():
-    cut_short = {"epochs_trained": 50, "best_epoch": 50, "rmse": 200.0}
-    entries = [
-        entry
-        for name in ("a", "b")
-        for entry in (
-            (case(dataset=name, definition=STOPPING), cut_short),
-            (estimator("t", name), {}),
-        )
-    ]
-    assert "a network is not worth it in so few epochs" in text(simulate(entries, noise=0))
 
 
 def test_no_model_is_advised_for_beating_only_the_mean():

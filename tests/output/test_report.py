@@ -5,9 +5,10 @@ import msgspec
 import pytest
 from PIL import Image
 from support.pages import plotted, write
-from support.runs import case, profile, simulate, store
+from support.runs import case, own_run, profile, simulate, store
 
 import bench
+from bench.analysis.summary import results_of
 from bench.cli.main import main
 from bench.core.errors import BenchError
 from bench.core.profile import ColumnProfile, Correlations, Histogram, Pairs, Period
@@ -23,7 +24,7 @@ def page(tmp_path_factory):
         (case("torch"), {"train_s": 12.0}),
         (case("mxnet"), {"status": "failed", "reason": "<img src=x onerror=alert(1)>"}),
         (case("_mine"), {"train_s": 2.0}),
-        (case(HOSTILE, "mean"), {"train_s": 0.001}),
+        (case(HOSTILE, "linear"), {"train_s": 0.001}),
     ]
     run = simulate(entries, command="python -m bench run --name '</pre>'")
     return write(run, tmp_path_factory.mktemp("page"))
@@ -71,8 +72,25 @@ def test_sweeps_loops_and_devices_are_drawn(tmp_path):
     html = write(simulate(entries), tmp_path).read_text()
     figures = plotted(html)
     assert {"crossover", "torch cuda:0"} <= set(figures["bike: throughput by batch size"])
-    assert "set-up time (s)" in figures["bike: set-up time"]
     assert "Is the GPU worth it?" in html
+
+
+def test_the_page_of_a_users_model_can_be_read_alone(tmp_path):
+    layers = {"layers": (("first", "Dense", 1234),), "parameters": 1234}
+    ways = {("keras", "stock"): (1, 1, 3, layers), ("keras-jax", "tuned"): (2, 1, 1, layers)}
+    run = own_run(ways, others=[(case("sklearn", "mean"), {})])
+    html = write(run, tmp_path, "--trainings", "3").read_text()
+    figures = plotted(html)
+    assert {"set-up", "training"} <= {text.strip() for text in figures["bike: the whole wait"]}
+    assert "mean" not in figures["bike: error against training time"]
+    for text in ("for 3 trainings", "Keras on TensorFlow", "nets/mine.py", "1,234 parameters"):
+        assert text in html
+    assert "Dense" in html and "10 epochs in batches of 32" in html
+
+
+def test_a_loss_curve_runs_as_long_as_its_longest_seed():
+    run = simulate([(case(), lambda seed: {"losses": (9.0, 5.0, 2.0)[: 1 + seed]})], seeds=3)
+    assert results_of(run)[0].curve("losses") == [9, 5, 2]
 
 
 def test_a_run_with_no_result_and_no_profile_still_gives_a_page(tmp_path):
@@ -133,6 +151,9 @@ def test_a_profile_alone_gives_every_figure_of_the_data(tmp_path):
     target = msgspec.structs.replace(plain.target, name=HOSTILE)
     write_profile(msgspec.structs.replace(plain, target=target), tmp_path / "data.html")
     figures = plotted((tmp_path / "data.html").read_text())
+    assert "sample" not in (tmp_path / "data.html").read_text()
+    write_profile(msgspec.structs.replace(plain, n_rows=10**6), tmp_path / "large.html")
+    assert "a sample: 50,000 of 1,000,000 rows" in (tmp_path / "large.html").read_text()
     assert len(figures) == 5
     assert {HOSTILE, r"a\x00\x1bb"} <= set(figures["wide: correlations"])
     assert "c149" in figures["wide: missing values"] and "c1" not in figures["wide: missing values"]

@@ -1,12 +1,13 @@
 import io
 import json
+import re
 
 import numpy as np
 import pytest
 from PIL import Image
 from support.browser import DESKTOP, PHONE, chromium, printed, visit
 from support.pages import figure, write
-from support.runs import case, gpu_run, profile, simulate
+from support.runs import case, gpu_run, own_run, profile, simulate
 
 from bench.core.profile import FLATTERS, Period
 from bench.output.document import Section
@@ -79,7 +80,7 @@ def test_the_first_screen_has_the_leak_the_answers_and_what_the_loops_mean(brows
     assert max(part.rect["y"] + part.rect["height"] for part in parts) <= size[1]
     said = "\n".join(part.text for part in parts)
     assert said.startswith(f"Warning: bike: {LEAK}") and said.count("?") >= 2
-    assert "model.fit" in said and "estimated" in said and "tuned the same training" in said
+    assert "model.fit" in said and "estimated" in said and "tuned loop the same training" in said
     assert "compiled" not in said
 
 
@@ -144,11 +145,22 @@ def test_on_a_phone_a_table_names_its_rows_and_says_that_it_scrolls(browser, gpu
     visit(browser, gpu_page, PHONE)
     table = browser.find_element("css selector", ".table")
     key = table.find_element("css selector", "td.key")
-    assert key.text.split() == ["net", "stock", "cpu", "torch"]
+    assert key.text.split() == ["net", "torch", "compiled", "cpu"]
     assert key.rect["width"] < PHONE[0] / 2
     assert table.find_element("css selector", ".hint").text == "scroll for more columns →"
     table.find_element("xpath", ".//th[@class='key']//span[@role and .='backend']").click()
     assert "keras" in table.find_element("css selector", "td.key").text
+
+
+def test_on_a_phone_without_javascript_a_row_has_its_name_and_its_wait(browser, tmp_path):
+    ways = {("keras", "stock"): (1, 1, 3), ("keras-torch", "tuned"): (2, 1, 1)}
+    page = write(own_run(ways, noise=0), tmp_path)
+    page.write_text(re.sub(r"(?s)<script>.*</script>", "", page.read_text()))
+    visit(browser, page, PHONE)
+    key, wait = browser.find_elements("css selector", "tbody tr:first-child :is(.key, .number)")[:2]
+    assert (key.text.split(), wait.text) == (["build", "keras-torch", "tuned"], "3.00 s")
+    assert key.value_of_css_property("position") == "sticky"
+    assert wait.rect["x"] + wait.rect["width"] <= PHONE[0]
 
 
 def test_the_gpu_is_set_beside_the_cpu_and_compiled_is_explained(browser, gpu_page):

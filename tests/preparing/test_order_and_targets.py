@@ -26,7 +26,7 @@ def test_groups_named_like_missing_values_stay_together(tmp_path):
 def test_each_target_is_a_dataset_and_no_feature_of_another(tmp_path):
     houses().to_csv(path := tmp_path / "h.csv", index=False)
     tables = make_plan(load_study(data=path, target=["price", "area"], model="linear")).tables
-    features = {name: {f.column.name for f in t.features} for (name, *_), t in tables.items()}
+    features = {t.name: {f.column.name for f in t.features} for t in tables.values()}
     assert features.keys() == {"h (price)", "h (area)"}
     assert all(names == {"town", "sold", "rooms"} for names in features.values())
 

@@ -170,7 +170,7 @@ def test_a_cpu_build_is_replaced_only_for_a_gpu(cli, installed, nvidia_smi, tmp_
     nvidia_smi("One")
     assert first_row(cli, backend)[:2] == (0, "ok")
     assert not (tmp_path / "cache" / "environments").exists()
-    done = cli("run", *SMALL, "--repeats", 1, "--backend", backend, "--device", "gpu")
+    done = cli("run", *SMALL, "--repeats", 1, "--backend", backend, "--device", "gpu", "--details")
     assert done.status == 0
     assert "bench-test-widget is a CPU build" in " ".join(done.out.split())
 

@@ -18,11 +18,11 @@ def test_old_figures_and_conclusions_read_the_same(name, tmp_path):
     for old, new in zip(SHOWN[name]["rows"], shown["rows"], strict=True):
         close = {k: pytest.approx(v, rel=1e-12) for k, v in old.items() if isinstance(v, float)}
         assert {field: new[field] for field in old} == old | close
-    winners = [(c["dataset"], c["subject"], c["topic"], c["winner"]) for c in shown["conclusions"]]
-    assert all(
-        (c["dataset"], c["subject"], c["topic"], c["winner"]) in winners
-        for c in SHOWN[name]["conclusions"]
+    old, new = (
+        {(c["dataset"], c["subject"].split(",")[0], c["topic"], c["winner"]) for c in each}
+        for each in (SHOWN[name]["conclusions"], shown["conclusions"])
     )
+    assert old <= new
 
 
 @pytest.mark.parametrize("name", SHOWN)

@@ -3,9 +3,7 @@
 import pytest
 
 from bench.core.errors import BenchError
-from bench.study.backend import parse_backend
 from bench.study.cases import backends_of, cases_of
-from bench.study.catalog import built_in
 from bench.study.load import load_study
 
 MINE = {"data": "mine.csv", "target": "y"}
@@ -50,9 +48,4 @@ def test_a_negative_patience_is_refused():
 def test_estimators_that_can_use_a_gpu_get_it_with_its_build():
     found = cases(dataset="bike", model="xgboost,lightgbm,catboost,realmlp,linear", device="gpu")
     assert [case.model for case in found if case.device == "cpu"] == ["lightgbm", "linear"]
-    assert found[0].definition.requirements == ("xgboost>=3",)
-
-
-def test_realmlp_shares_the_torch_backends_download():
-    pin = parse_backend("torch").requirements[0]
-    assert pin in built_in().models["realmlp"].requirements
+    assert found[0].definition.requirements == ("xgboost>=3.4",)

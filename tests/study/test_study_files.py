@@ -105,6 +105,7 @@ def test_requirements_files_are_read_as_pip_reads_them(tmp_path):
     assert model.requirements == (
         f"--find-links={tmp_path}/wheels",
         "scipy>=1",
+        f"--editable={Path.cwd()}",
         "numpy==2.1",
         "six",
     )

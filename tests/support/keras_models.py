@@ -121,3 +121,21 @@ def embedded(n):
     vectors = layers.Embedding(2, 4)(ops.cast(inputs[:, 0] > 0, "int32"))
     model = keras.Model(inputs, layers.Dense(1)(ops.concatenate([inputs, vectors], 1)))
     return _compiled(model, keras.optimizers.AdamW(0.02))
+
+
+def paired(n_numbers, cardinalities):
+    inputs = [keras.Input((n_numbers,)), keras.Input((len(cardinalities),), dtype="int32")]
+    vectors = layers.Flatten()(layers.Embedding(max(cardinalities), 2)(inputs[1]))
+    return keras.Model(inputs, layers.Dense(1)(ops.concatenate([inputs[0], vectors], 1)))
+
+
+def watchful():
+    return [keras.callbacks.ReduceLROnPlateau(patience=1, min_delta=99)]
+
+
+def impatient():
+    return [keras.callbacks.EarlyStopping(patience=2, min_delta=99)]
+
+
+def nothing():
+    pass

@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from backends.models import Estimator, Network
+from backends.models import Estimator, KerasModel, Network
 from bench.core.case import Case
 from bench.core.profile import ColumnProfile, Histogram, Profile, Target
-from bench.core.records import FORMAT, Header, Machine, Predictions, Versions
+from bench.core.records import FORMAT, Checked, Header, Machine, Predictions, Versions
 from bench.core.trial import Trial
 from bench.store import writer
 from bench.store.run import StoredRun, read_run
@@ -169,3 +169,18 @@ def with_header(run, **fields):
 def store(run, results):
     """Write a run into a results folder, and read it back."""
     return read_run(writer.write(run, results))
+
+
+def own_run(ways, *, checks=(), others=(), **options):
+    """A user's network. `ways` maps a backend and loop to its set-up, next set-up and training,
+    and then any further figures. Each loop agrees with stock, unless `checks` says otherwise."""
+    network, entries, records = KerasModel(code="nets/mine.py:build", epochs=10), [], []
+    for index, ((backend, loop), (first, later, train_s, *more)) in enumerate(ways.items()):
+        figures = {"setup_s": first, "next_setup_s": later, "train_s": train_s}
+        entries.append(
+            (case(backend, "build", loop=loop, definition=network), figures | dict(*more))
+        )
+        if loop != "stock" and (result := dict(checks).get((backend, loop), "agrees")):
+            records.append(Checked(case=index, result=result, reason="it stays random"))
+    run = simulate([*entries, *others], study={"models": {"build": {}}}, **options)
+    return replace(run, records=(*run.records, *records))

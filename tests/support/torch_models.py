@@ -79,3 +79,43 @@ def strided(n):
     layer = nn.Linear(n, 8)
     layer.weight = nn.Parameter(torch.randn(8, n + 1)[:, :-1])
     return nn.Sequential(layer, nn.Linear(8, 1))
+
+
+class ByColumn(nn.Module):
+    def __init__(self, columns):
+        super().__init__()
+        self.layers = nn.ModuleDict(
+            {name: nn.Embedding(n, 1) if n else nn.Linear(1, 1) for name, n in columns.items()}
+        )
+
+    def forward(self, **x):
+        return sum(self.layers[name](values).reshape(-1) for name, values in x.items())
+
+
+class Ensemble(nn.Module):
+    def __init__(self, n_numbers, cardinalities):
+        super().__init__()
+        self.linear, self.table = nn.Linear(n_numbers, 3), nn.Embedding(cardinalities[0], 3)
+
+    def forward(self, numbers, categories):
+        each = self.linear(numbers) + self.table(categories[:, 0])
+        return each if self.training else each.mean(1)
+
+
+def spread(each, y):
+    return (each - y[:, None]).square().mean()
+
+
+def scheduled(model):
+    groups = [
+        {"params": model.table.parameters(), "lr": 0.1},
+        {"params": model.linear.parameters()},
+    ]
+    optimizer = torch.optim.AdamW(groups, 0.02)
+    return optimizer, torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimizer, patience=0, threshold=0.9
+    )
+
+
+def nothing(model):
+    pass

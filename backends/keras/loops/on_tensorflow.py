@@ -128,6 +128,14 @@ def _program(function: Any, compiled: bool) -> Any:
     return _first_of_its_kind(_Program((key, shapes, compiled), function))
 
 
+def _calls_functions(function: Any) -> bool:
+    """Other than the body of our own loop."""
+    graph = function.graph.as_graph_def()
+    nodes = [node for node in graph.node if node.name != "while"]
+    nodes += [node for each in graph.library.function for node in each.node_def]
+    return any(node.op.endswith(("If", "Case", "While", "Call", "PyFunc")) for node in nodes)
+
+
 def _make_pass(model: Any, data: Any, size: int, training: bool) -> Pass:
     if keras.backend.backend() != "tensorflow":
         raise NotImplementedError("Keras was imported with another back end than TensorFlow")
@@ -139,7 +147,8 @@ def _make_pass(model: Any, data: Any, size: int, training: bool) -> Pass:
     step = model.train_step if training else model.test_step
 
     def on_rows(data: Any, rows: Any) -> Any:
-        if len(tf.nest.flatten(data[1:2])) > 1:  # `fit` then averages each output's loss by batch
+        if rows.shape[0] < size < n_rows_of(data) and len(tf.nest.flatten(data[1:2])) > 1:
+            # Under `fit` a short last batch has no known size, which each output's loss shows.
             rows = tf.compat.v1.placeholder_with_default(rows, [None])
         return step(tf.nest.map_structure(lambda array: tf.gather(array, rows), data))
 
@@ -170,6 +179,8 @@ def _make_pass(model: Any, data: Any, size: int, training: bool) -> Pass:
         traced = tf.function(run, jit_compile=compiled, autograph=False)
         own = traced.get_concrete_function(data, order)
     program = _program(own, compiled)
+    if _calls_functions(own):  # for which that executor can wait for ever
+        executor = "DEFAULT"
 
     def one_pass(data: Any, order: Any) -> Logs:
         inputs = [*tf.nest.flatten(data), tf.constant(np.asarray(order, np.int64))]

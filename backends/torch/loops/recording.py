@@ -42,7 +42,7 @@ def _depends_on_data(operator: Any, args: Any) -> bool:
 
 def _draw_mask(mask: Tensor, chance: float = 0.5) -> Tensor:
     """`bernoulli_` from 16 random bits for each unit, in a tenth of its time on a CPU."""
-    words = torch.empty(-(-mask.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    words = torch.randint(-(2**63) + 1, 2**63 - 1, (-(-mask.numel() // 4),))
     draws = words.view(torch.int16)[: mask.numel()].view(mask.shape)
     return torch.lt(draws, min(round(chance * 2**16), 2**16 - 1) - 2**15, out=mask)
 

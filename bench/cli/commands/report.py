@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from bench.cli.commands.show import add_run
+from bench.cli.commands.show import add_run, add_trainings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
+    add_trainings(parser)
     add = parser.add_argument
     add(
         "--output",
@@ -31,7 +32,7 @@ def execute(args: argparse.Namespace) -> int:
     others, problems = read_folder(run.path.parent)
     for problem in problems:
         warn(f"{problem} It is left out of the history.")
-    page = report(run, others)
+    page = report(run, others, args.trainings)
     write_page(page, args.output)
     say(f"Wrote {args.output}")
     if args.figures:

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from bench.cli import options
-from bench.cli.commands.show import add_extra
+from bench.cli.commands.show import add_view, view
 from bench.output.console import emit, tell, warn
 from bench.study.study import Study
 
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--name", help="a name to find the run by")
     add("--machine", metavar="NAME", help="what to call this machine; default: its hardware")
     options.add_format(parser)
-    add_extra(parser)
+    add_view(parser)
     options.add_study(parser)
     add = parser.add_argument_group("long runs").add_argument
     add("--dry-run", action="store_true", help="list the cases, and train nothing")
@@ -60,23 +60,27 @@ def execute(args: argparse.Namespace) -> int:
         emit(case_list(study), args.format)
         return 0
 
+    from bench.findings.run import checked_trainings
     from bench.output.comparison import comparison
     from bench.running.runner import Interrupted, run_study
+    from bench.verification.advisable import check_loops
 
+    checked_trainings(args.trainings)
     try:
         with options.context(args) as context:
-            run = run_study(study, context, resume=resume, jobs=args.jobs, scheduler=args.scheduler)
+            where = {"jobs": args.jobs, "scheduler": args.scheduler}
+            run = run_study(study, context, resume=resume, check=check_loops, **where)
     except Interrupted as interrupted:
         run = interrupted.run
         if run.trials:
-            emit(comparison(run, extra=args.extra), args.format)
+            emit(comparison(run, **view(args)), args.format)
         again = args.argv if args.resume else [*args.argv, "--resume", run.header.id]
         total = len(run.header.cases) * len(run.header.seeds)
         stored = f"Interrupted with {len(run.trials)} of {total} trials stored. To finish:"
         tell("", stored, f"  python -m bench {shlex.join(again)}")
         raise
     try:
-        emit(comparison(run, extra=args.extra), args.format)
+        emit(comparison(run, **view(args)), args.format)
     finally:
         tell(f"Stored as {run.path}")
     return 0 if run.ok else 1

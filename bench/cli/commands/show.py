@@ -1,6 +1,7 @@
 """`show`: print a stored run."""
 
 import argparse
+from typing import Any
 
 from bench.cli import options
 from bench.core.errors import BenchError, suggest
@@ -14,10 +15,22 @@ def _extra(name: str) -> str:
     return name
 
 
-def add_extra(parser: argparse.ArgumentParser) -> None:
+def add_trainings(parser: argparse.ArgumentParser) -> None:
+    help = "how many new models you will train, such as folds or settings; default: 1"
+    parser.add_argument("--trainings", type=int, default=1, metavar="N", help=help)
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    add_trainings(parser)
+    parser.add_argument("--details", action="store_true", help="print every table and conclusion")
     parser.add_argument(
         "--extra", **options.listed(_extra), default=[], help="more columns: inference, memory"
     )
+
+
+def view(args: argparse.Namespace) -> dict[str, Any]:
+    """As keywords for `comparison`."""
+    return {"extra": args.extra, "trainings": args.trainings, "details": args.details}
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +43,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
     options.add_format(parser)
-    add_extra(parser)
+    add_view(parser)
     parser.add_argument(
         "--network", action="store_true", help="print each network's layers instead"
     )
@@ -45,6 +58,6 @@ def execute(args: argparse.Namespace) -> int:
     from bench.store.run import read_run
 
     run = read_run(find_run(args.run, args.results))
-    document = networks(run, results_of(run)) if args.network else comparison(run, extra=args.extra)
+    document = networks(run, results_of(run)) if args.network else comparison(run, **view(args))
     emit(document, args.format)
     return 0

@@ -1,6 +1,6 @@
 """Times as bars: a group for each subject, and in it each backend's loops together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
@@ -9,8 +9,7 @@ from matplotlib.patches import Patch
 
 from bench.analysis.speed import sampled_stock
 from bench.analysis.summary import Result
-from bench.core.labels import grouped
-from bench.core.metrics import METRICS
+from bench.core.labels import counted, grouped
 from bench.output import numbers
 from bench.output.figures import canvas
 from bench.output.figures.canvas import INK, MUTED, Figure, Looks
@@ -20,6 +19,7 @@ from bench.output.glossary import LOOPS
 type Groups = dict[str, list[Result]]  # by heading
 
 _HEADING, _GAP = 1.3, 0.3  # in bars' heights
+_SET_UP = "...."  # its hatching
 
 
 @dataclass(frozen=True)
@@ -29,49 +29,58 @@ class _Bar:
     seconds: float | None
     seeds: tuple[float, ...] = ()
     estimated: bool = False
+    setup_s: float = 0.0  # the part of `seconds` that is not training
 
 
 def show_several_loops(groups: Groups) -> bool:
-    return len({bar.loop for same in groups.values() for bar in _bars(same, "train_s")}) > 1
+    return len({bar.loop for same in groups.values() for bar in _training_bars(same)}) > 1
 
 
 def training(title: str, groups: Groups, looks: Looks) -> Figure:
-    # Bars share an axis, so one model that stops early puts them all per epoch.
-    if all(result.pace_metric == "train_s" for same in groups.values() for result in same):
-        field, caption = "train_s", "One training."
-    else:
-        field, caption = "train_s_per_epoch", "One epoch, since trainings stop at different epochs."
-    caption += " The bar is the median, and each dot a seed."
-    return _figure(title, caption, groups, field, looks)
+    caption = "One training. The bar is the median, and each dot a seed."
+    bars = {heading: _training_bars(same) for heading, same in groups.items()}
+    return _figure(title, caption, "training time (s)", bars, looks)
 
 
-def setup(title: str, groups: Groups, looks: Looks) -> Figure:
-    caption = "Building, compiling and warming up: paid once, outside the training time."
-    return _figure(title, caption, groups, "setup_s", looks)
-
-
-def _bars(results: Sequence[Result], field: str) -> Iterator[_Bar]:
-    for result in results:
+def wait(title: str, groups: Groups, trainings: int, looks: Looks) -> Figure:
+    def bar(result: Result) -> _Bar:
         row = result.row
-        seeds = () if field == "setup_s" else METRICS[field].by_seed(result.timed).values()
-        yield _Bar(row.backend, row.loop * result.is_network, getattr(row, field), tuple(seeds))
+        setup_s = result.wait_s(trainings, train_s=0.0) or 0.0
+        return _Bar(row.backend, row.loop, row.total_s, setup_s=setup_s)
+
+    caption = f"Set-up and training, for {counted(trainings, 'new model')}. Shorter is better."
+    bars = {heading: [bar(result) for result in same] for heading, same in groups.items()}
+    return _figure(title, caption, "wait (s)", bars, looks)
+
+
+def _training_bars(results: Sequence[Result]) -> list[_Bar]:
     measured = {result.row.backend for result in results if result.row.loop == "stock"}
-    for row in (estimate.row for estimate in sampled_stock(results)):
-        if field != "setup_s" and row.backend not in measured:
-            yield _Bar(row.backend, row.loop, getattr(row, field), estimated=True)
+    estimates = (r for r in sampled_stock(results) if r.row.backend not in measured)
+    return [
+        _Bar(
+            r.row.backend,
+            r.row.loop if r.is_network else "",
+            r.row.train_s,
+            seeds=() if r.estimated else tuple(r.times.values()),
+            estimated=r.estimated,
+        )
+        for r in (*results, *estimates)
+    ]
 
 
-def _by_backend(results: Sequence[Result], field: str) -> dict[str, list[_Bar]]:
+def _by_backend(bars: Sequence[_Bar]) -> dict[str, list[_Bar]]:
     """Fastest first as usually written, which is in the first of the loops."""
     order = ["", *LOOPS]
-    bars = sorted(_bars(results, field), key=lambda bar: (order.index(bar.loop), bar.seconds or 0))
+    bars = sorted(bars, key=lambda bar: (order.index(bar.loop), bar.seconds or 0))
     return grouped(bars, lambda bar: bar.backend)
 
 
 def _draw_bar(axes: Axes, y: float, bar: _Bar, color: str) -> None:
     face = "white" if bar.estimated else to_rgba(color, 0.4 if bar.loop == "stock" else 1)
-    hatch = "/////" * bar.estimated
+    hatch = "/////" if bar.estimated else ""
     axes.barh(y, bar.seconds or 0, height=0.8, fc=face, ec=color, lw=0.6, hatch=hatch)
+    if bar.setup_s:
+        axes.barh(y, bar.setup_s, height=0.8, fc="white", ec=color, lw=0.6, hatch=_SET_UP)
     if len(bar.seeds) > 1:
         axes.plot(bar.seeds, [y] * len(bar.seeds), "o", ms=2.6, mfc="white", mec=INK, mew=0.6)
     beside = axes.get_yaxis_transform()
@@ -80,8 +89,10 @@ def _draw_bar(axes: Axes, y: float, bar: _Bar, color: str) -> None:
     axes.text(1.26, y, bar.loop, va="center", color=MUTED, transform=beside)
 
 
-def _figure(title: str, caption: str, groups: Groups, field: str, looks: Looks) -> Figure:
-    laid = [_by_backend(results, field) for results in groups.values()]
+def _figure(
+    title: str, caption: str, label: str, groups: dict[str, list[_Bar]], looks: Looks
+) -> Figure:
+    laid = [_by_backend(same) for same in groups.values()]
     bars = [bar for backends in laid for same in backends.values() for bar in same]
     height = len(bars) + sum(_HEADING + _GAP * len(backends) for backends in laid)
 
@@ -101,9 +112,12 @@ def _figure(title: str, caption: str, groups: Groups, field: str, looks: Looks) 
         longest = max(time for bar in bars for time in (bar.seconds or 0, *bar.seeds))
         axes.set(xlim=(0, 1.04 * longest or 1), ylim=(height - 0.8, -0.7))
         axes.grid(axis="y", visible=False)
-        canvas.linear(axes.xaxis, canvas.metric_title(field), most=4)
+        canvas.linear(axes.xaxis, label, most=4)
         if any(bar.estimated for bar in bars):
             key = Patch(fc="white", ec=MUTED, lw=0.6, hatch="/////")
             canvas.legend(axes, {"estimated from a few epochs": key})
+        elif any(bar.setup_s for bar in bars):
+            key = Patch(fc="white", ec=MUTED, lw=0.6, hatch=_SET_UP)
+            canvas.legend(axes, {"set-up": key, "training": Patch(color=MUTED)})
 
     return Figure(title=title, caption=caption, draw=draw, height=0.25 + 0.205 * height)

@@ -88,9 +88,11 @@ class Look:
     marker: str
 
 
-# Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
+# Mostly Okabe and Ito's colours, then Paul Tol's: both sets were chosen for colour-blind readers.
 _KNOWN = {
     "keras": Look("#D55E00", "o"),
+    "keras-jax": Look("#785EF0", "P"),
+    "keras-torch": Look("#00A8B5", "v"),
     "torch": Look("#0072B2", "s"),
     "mxnet": Look("#009E73", "^"),
     "jax": Look("#CC79A7", "D"),
@@ -116,7 +118,7 @@ def tick(value: float) -> str:
 def metric_title(name: str) -> str:
     metric = METRICS[name]
     unit = "target's units" if metric.unit == "error" else metric.unit
-    return f"{metric.label}{' time' * (name in ('train_s', 'setup_s'))} ({unit})"
+    return f"{metric.label}{' time' if name == 'train_s' else ''} ({unit})"
 
 
 def spaced_ticks(axes: Axes, labels: dict[float, str]) -> None:

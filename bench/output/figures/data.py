@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from matplotlib.axes import Axes
 
-from bench.core.profile import Correlations, Histogram, Pairs, Period, Profile
+from bench.core.profile import SAMPLE_ROWS, Correlations, Histogram, Pairs, Period, Profile
 from bench.output import numbers
 from bench.output.figures import canvas
 from bench.output.figures.canvas import FAINT, INK, MUTED, NEUTRAL, Figure
@@ -21,10 +21,13 @@ def figures(profile: Profile) -> Iterator[Figure]:
     yield _target(profile)
     if any(column.missing for column in profile.columns):
         yield _missing(profile)
+    sampled = ""
+    if profile.n_rows > SAMPLE_ROWS:
+        sampled = f" All figures here are of a sample: {SAMPLE_ROWS:,} of {profile.n_rows:,} rows."
     if profile.correlations:
-        yield _heatmap(profile.dataset, profile.correlations)
+        yield _heatmap(profile.dataset, profile.correlations, sampled)
     if profile.pairs:
-        yield _pairs(profile.dataset, profile.pairs)
+        yield _pairs(profile.dataset, profile.pairs, sampled)
     for period in profile.periods:
         yield _period(profile, period)
 
@@ -55,11 +58,11 @@ def _missing(profile: Profile) -> Figure:
         canvas.linear(axes.xaxis, "rows with no value", whole=True)
 
     caption = f"{len(gappy):,} of {len(profile.columns):,} columns have gaps."
-    caption += f" These {len(shown)} have the most." * (len(gappy) > len(shown))
+    caption += f" These {len(shown)} have the most." if len(gappy) > len(shown) else ""
     return Figure(title=f"{profile.dataset}: missing values", caption=caption, draw=draw)
 
 
-def _heatmap(dataset: str, correlations: Correlations) -> Figure:
+def _heatmap(dataset: str, correlations: Correlations, note: str) -> Figure:
     names = distinct(correlations.names, 18)
     matrix = np.array(correlations.matrix, dtype=float)
 
@@ -78,7 +81,7 @@ def _heatmap(dataset: str, correlations: Correlations) -> Figure:
         axes.grid(visible=False)
         axes.figure.colorbar(mesh, ax=axes, ticks=[-1, 0, 1], fraction=0.04, label="Pearson's r")
 
-    caption = "The target, first, and the numeric columns most correlated with it."
+    caption = "The target, first, and the numeric columns most correlated with it." + note
     return Figure(title=f"{dataset}: correlations", caption=caption, draw=draw, height=3.0)
 
 
@@ -96,7 +99,7 @@ def _span(histogram: Histogram) -> str:
     return f"{numbers.figure(low, digits)} to {about}{numbers.figure(high, digits)}"
 
 
-def _pairs(dataset: str, pairs: Pairs) -> Figure:
+def _pairs(dataset: str, pairs: Pairs, note: str) -> Figure:
     count, side, names = len(pairs.names), 0.92, distinct(pairs.names, 18)
 
     # Tiles in one pair of axes, which draw ten times as fast as a grid of subplots.
@@ -128,7 +131,8 @@ def _pairs(dataset: str, pairs: Pairs) -> Figure:
     return Figure(
         title=f"{dataset}: pairs of columns",
         caption="Each tile has the column named above it across, and the one named to its right "
-        "upwards, over the ranges given. The stronger a cell's colour, the more rows it holds.",
+        "upwards, over the ranges given. The stronger a cell's colour, the more rows it holds."
+        + note,
         draw=draw,
         height=3.8,
     )

@@ -51,7 +51,7 @@ def losses(rivals: Sequence[Result], subject: str, looks: Looks) -> Iterator[Fig
     target = scaling.get(rivals[0].case.scaling.target, "the target")
     yield Figure(
         title=f"{row.dataset}, {row.model}: loss per epoch",
-        caption=f"{subject}. Loss on {target}; median over seeds.",
+        caption=f"{subject}. Loss on {target}; median over the seeds that trained that long.",
         draw=draw,
     )
 

@@ -35,7 +35,7 @@ def throughput(sweep: Sweep, looks: Looks) -> Figure:
                 ls=dashes[row.device],
             )
             for value, result in curve.points.items():
-                seeds = [(result.pace_s or 0) / time for time in result.paces.values()]
+                seeds = [(result.row.train_s or 0) / time for time in result.times.values()]
                 ends = [k * (result.row.train_rows_per_s or 0) for k in (min(seeds), max(seeds))]
                 axes.plot([value, value], ends, color=look.color, lw=0.7)
         for crossover in sweep.crossovers:

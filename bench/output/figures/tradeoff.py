@@ -36,6 +36,8 @@ def _frontier(axes: Axes, points: Sequence[tuple[float, float]], error: str) -> 
 
 
 def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> Figure:
+    # `mean` is far off on both axes, and would press the others into a corner.
+    results = [result for result in results if result.row.model != MEAN] or results
     differing = varying(results)
     loops = dict.fromkeys(result.row.loop for result in results if result.is_network)
     fills = {loop: _FILLS[loop] for loop in loops if len(loops) > 1}
@@ -62,13 +64,11 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
         backends = {name: Patch(color=color) for name, color in colors.items()}
         canvas.legend(axes, {**models, **backends, **keys, **rings})
 
-    codes = [
-        "The shape is the model",
-        "the colour the backend",
-        *["the fill the loop"] * bool(fills),
-    ]
+    codes = ["The shape is the model", "the colour the backend"]
+    if fills:
+        codes.append("the fill the loop")
     caption = f"{_RINGED} {listing(codes)}; whiskers are one standard deviation over seeds."
-    caption += " A large point ran on a GPU." * both_devices
+    caption += " A large point ran on a GPU." if both_devices else ""
     caption += f" Networks ran in the {listing(loops)} loop." if len(loops) == 1 else ""
     drawn = {"loop", "device"} if both_devices else {"loop"}
     if undrawn := [SWEPT.get(name, name) for name in differing if name not in drawn]:
@@ -97,7 +97,7 @@ def convergence(results: Sequence[Result], looks: Looks) -> Iterator[Figure]:
     curves = {
         model: curve
         for model, contender in contenders(same).items()
-        for trial in contender.fastest.timed
+        for trial in contender.timed
         if trial.seed == seed and (curve := progress(trial))
     }
     if not curves:

@@ -22,7 +22,8 @@ def render(document: Document) -> str:
 
 def _section(section: Section) -> str:
     notes = "\n".join(_wrap(note, WIDTH, indent="  ") for note in section.notes)
-    return paragraphs(_wrap(section.title, WIDTH), *_tables(section), notes)
+    titled = "\n".join(filter(None, [_wrap(section.title, WIDTH), paragraphs(*_tables(section))]))
+    return paragraphs(titled, notes)
 
 
 def _wrap(text: str, width: int, indent: str = "") -> str:

@@ -1,18 +1,9 @@
-// Side by side, the columns that name a row would fill a phone, so one pinned cell stacks them.
-function addKey(row) {
-  const key = document.createElement(row.cells[0].tagName);
-  const stack = key.appendChild(document.createElement("div"));
-  key.className = "key";
-  const names = row.querySelectorAll(".name");
-  for (const [place, name] of names.entries()) {
-    if (name.textContent.trim() === "–") continue;
-    const part = stack.appendChild(document.createElement("span"));
-    const header = row.closest("table").tHead?.querySelectorAll(".name")[place];
-    if (names.length > 1 && /^[\d,]+$/.test(name.textContent.trim())) part.append(`${header.textContent} `);
-    part.append(...name.cloneNode(true).childNodes);
-    part.addEventListener("click", () => name.click());
-  }
-  row.prepend(key);
+// In the pinned cell that stacks a row's names, each header sorts as its own column does.
+for (const header of document.querySelectorAll("th.key")) {
+  const names = header.parentElement.querySelectorAll(".name");
+  header.querySelectorAll("div > span").forEach((part, place) => {
+    part.addEventListener("click", () => names[place].click());
+  });
 }
 
 // The end of "166 ms" reads as "6 ms", so a column that is partly out of sight is blurred whole.
@@ -45,7 +36,6 @@ for (const frame of document.querySelectorAll(".table")) {
     if (fittedAt === innerWidth) return; // a phone also resizes as its address bar hides
     frame.classList.remove("narrow", "scrolls");
     if (overflows()) {
-      if (!rows[0].querySelector(".key")) [...rows].forEach(addKey);
       frame.classList.add("narrow");
       frame.classList.toggle("scrolls", overflows());
       scroller.style.scrollPaddingLeft = `${rows[0].cells[0].offsetWidth}px`;

@@ -12,7 +12,7 @@ function compare(a, b, sign) {
   return (p === "–") - (q === "–") || sign * collator.compare(p, q);
 }
 
-for (const header of document.querySelectorAll("th")) {
+for (const header of document.querySelectorAll("th:not(.key)")) {
   header.addEventListener("click", () => {
     const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of header.parentElement.children) other.removeAttribute("aria-sort");

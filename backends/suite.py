@@ -1,0 +1,167 @@
+"""One side of a pytest-benchmark suite. It runs in the team's Python, in step with the other side.
+
+The fixture stays pytest-benchmark's own. Only how often it calls, when, and by which clock change.
+Messages are lines of JSON, and each gets an answer before anything more is timed.
+"""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from backends.clock import Clock
+from backends.profiling import Profiler
+from backends.provenance import is_users
+
+_TURN_S = 1e-3  # that the calls of one turn are to take
+_MOST_TURNS, _ALL_TURNS_S = 15, 0.3
+_LONG_CALL_S = 10.0  # beyond this, a first call is not worth repeating
+_PROFILE_S = 0.2
+
+# Options that would hide a benchmark, move it to another process, slow it or store it.
+_OPTIONS: dict[str, Any] = {
+    **dict.fromkeys(["benchmark_skip", "benchmark_disable", "benchmark_only"], False),
+    **dict.fromkeys(["benchmark_save", "benchmark_autosave", "benchmark_cprofile"]),
+    **{"benchmark_compare": [], "benchmark_compare_fail": None, "cov_source": []},
+    **{"numprocesses": 0, "dist": "no", "tx": [], "maxfail": 0, "reruns": 0, "usepdb": False},
+}
+
+
+class Side:
+    """A plugin. `plan` has `tests`, in order, `shares_core` and `profile`."""
+
+    def __init__(self) -> None:
+        self._requests, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._plan: dict[str, Any] = {}
+        self._errors: dict[str, str] = {}  # by file
+        self._result: dict[str, Any] = {}
+        self._profiler: Profiler | None = None
+
+    def _ask(self, **message: Any) -> Any:
+        print(json.dumps(message), file=self._replies, flush=True)
+        if not (line := self._requests.readline()):
+            os._exit(0)
+        return json.loads(line)
+
+    def _runner(self, fixture: Any, own: Any) -> Any:
+        """Around pytest-benchmark's runner, which gives seconds, or seconds and the result."""
+        has_own_timer = getattr(fixture._timer, "__module__", None) != "time"
+
+        def run(calls: Any) -> Any:
+            self._ask(waiting=None)
+            clock = Clock(alone=self._plan["shares_core"] and not has_own_timer)
+            clock.start()
+            if self._profiler:
+                self._profiler.start()
+            try:
+                found = own(calls)
+            finally:
+                if self._profiler:
+                    self._profiler.stop()
+            clock.stop()
+            share = clock.elapsed_s / clock.wall_s  # in which it had the core
+            return found * share if calls else (found[0] * share, found[1])
+
+        return run
+
+    def _repeated(self, fixture: Any, function: Any, /, *args: Any, **keywords: Any) -> Any:
+        """Both sides call equally often, since many benchmarks grow their own state."""
+        run = fixture._make_runner(function, args, keywords)
+        n_calls, (seconds, result) = 1, run(None)
+        if (longest := self._ask(waiting=seconds)) < _LONG_CALL_S:  # that call was a cold one
+            seconds, result = run(None)
+            longest = self._ask(waiting=seconds)
+        if longest > _ALL_TURNS_S:
+            fixture._make_stats(1).update(seconds)
+            return result
+        while longest < _TURN_S / 2:
+            n_calls = math.ceil(n_calls * _TURN_S / max(longest, _TURN_S / 100))
+            longest = self._ask(waiting=run(range(n_calls)))
+        stats, turns = fixture._make_stats(n_calls), min(_MOST_TURNS, _ALL_TURNS_S / longest)
+        for _ in range(math.ceil(_PROFILE_S / longest if self._profiler else turns)):
+            stats.update(run(range(n_calls)))
+        return function(*args, **keywords)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Iterator[None]:
+        vars(early_config.known_args_namespace).update(_OPTIONS)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
+        """All of pytest-benchmark's private API that this needs is reached from here."""
+        from pytest_benchmark.fixture import BenchmarkFixture
+
+        vars(config.option).update(_OPTIONS)
+        kind: Any = BenchmarkFixture
+        make_runner = kind._make_runner
+        kind._make_runner = lambda it, *given: self._runner(it, make_runner(it, *given))
+        kind._raw = lambda it, call, /, *args, **keywords: self._repeated(
+            it, call, *args, **keywords
+        )
+        yield
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self._errors[report.nodeid] = _reason(report)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Iterator[None]:
+        yield
+        stats = item.funcargs["benchmark"].stats
+        self._result["seconds"] = list(stats.stats.data) if stats else []
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed or report.skipped:
+            self._result.setdefault(report.outcome, _reason(report))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> bool:
+        config = session.config
+        found = {
+            i.nodeid: i for i in session.items if "benchmark" in getattr(i, "fixturenames", ())
+        }
+        files = sorted({str(item.path) for item in found.values()})
+        settings = config.inipath and str(config.inipath)
+        self._plan = self._ask(
+            tests=list(found), errors=self._errors, files=files, settings=settings
+        )
+        items = [found[name] for name in self._plan["tests"]]
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            self._result = {}
+            self._profiler = Profiler() if self._plan["profile"] else None
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if self._profiler:
+                self._result["profile"] = self._profiler.seconds
+            self._ask(result=self._result, modules=[] if following else _users_modules())
+        return True
+
+
+def _reason(report: Any) -> str:
+    if isinstance(report.longrepr, tuple):  # of a skip
+        return str(report.longrepr[2])
+    if crash := getattr(report.longrepr, "reprcrash", None):
+        return f"{crash.path}, line {crash.lineno}: {crash.message}"
+    lines = str(report.longrepr).strip().splitlines()
+    return " ".join([line[1:] for line in lines if line.startswith("E ")] or lines[-1:])
+
+
+def _users_modules() -> list[str]:
+    files = (
+        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    )
+    return [file for file in files if isinstance(file, str) and is_users(file)]
+
+
+def main() -> None:
+    side, arguments = Side(), sys.argv[3:]
+    for name in [name for name in sys.modules if name.partition(".")[0] == "backends"]:
+        del sys.modules[name]  # the team may have a package of that name
+    sys.argv = ["pytest", *arguments]
+    sys.exit(pytest.main(arguments, plugins=[side]))

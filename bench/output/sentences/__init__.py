@@ -1,0 +1,1 @@
+"""A run's findings in words. Nothing here decides."""
