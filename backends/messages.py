@@ -1,7 +1,7 @@
 """Everything that a coordinator and a worker say to each other."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from backends.frames import Frame
 from backends.inputs import InputColumn
@@ -46,6 +46,8 @@ class Train:
     stop_after: int | None = None  # epochs; nothing is predicted then
     afresh: bool = True  # False trains the kept regressor further, where only the time matters
     profile: bool = False
+    searching: bool = False  # only the validation error is wanted, and those rows are never fitted
+    rounds: int | None = None  # of a booster that has no validation rows to stop by
     second_set_up: bool = False  # whether to time that of a second, new model too
 
 
@@ -85,6 +87,7 @@ class Trained:
     validation_errors: tuple[float, ...] = ()  # RMSE over the target's deviation
     calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
     layers: tuple[tuple[str, str, int], ...] = ()  # each one's name, kind and parameters
+    chosen: dict[str, Any] = field(default_factory=dict)  # by a search of the model's own
     predicted: Array | None = None
     profile: dict[str, float] = field(default_factory=dict)  # seconds by function
     asleep_s: float = 0.0  # for how much of the training the main thread neither ran nor could

@@ -47,6 +47,7 @@ class Model:
     batch_size: int | None = None
     early_stopping: int | None = None
     neural: bool = False
+    search: dict[str, Any]  # by setting: a list of choices, or a table with `low` and `high`
 
     def __post_init__(self) -> None:
         if not 0 <= (self.early_stopping or 0) <= LARGEST["epochs"]:
@@ -80,6 +81,7 @@ class LoopModel(Model):
     epochs: int = 50
     batch_size: int = 32
     early_stopping: int = 0  # the patience in epochs; 0 is off
+    search: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -151,6 +153,7 @@ class KerasModel(LoopModel):
     loss: Loss = "squared"
     optimizer: Optimizer = "adam"
     callbacks: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)  # for `build`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,6 +170,7 @@ class TorchModel(LoopModel):
     code: str = field()
     python: str | None = None
     requirements: tuple[str, ...] = ()
+    params: dict[str, Any] = field(default_factory=dict)  # for `build`
     clip_grad_norm: float | None = None
     scheduler_interval: Literal["epoch", "step"] = "epoch"
 
@@ -192,6 +196,7 @@ class Estimator(Model):
     input: Input = "arrays"
     early_stopping: int | None = None  # the patience in rounds; None leaves it to `params`
     neural: bool = False  # it counts as a network, and not as a baseline
+    search: dict[str, Any] = field(default_factory=dict)
 
     @property
     def estimator(self) -> str:
@@ -212,6 +217,7 @@ class TrainFunction(Model):
     requirements: tuple[str, ...] = ()
     input: Input = "arrays"
     neural: bool = False
+    search: dict[str, Any] = field(default_factory=dict)
 
 
 KINDS: dict[str, type[Model]] = {

@@ -1,10 +1,12 @@
 """What the Keras and PyTorch adapters ask of the user's own model."""
 
 import contextlib
+import inspect
 import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
 from typing import Any
 
 from backends.code import CodeError, call, explain, load
@@ -12,7 +14,22 @@ from backends.inputs import mapped
 from backends.protocol import Task, Unsupported
 from backends.provenance import is_users
 
+_OF_THE_OPTIMIZER = {"optimizer", "learning_rate", "weight_decay", "momentum", "epsilon"}
 _STYLE = re.compile(r"\x1b\[\d+m")  # Keras prints the cause of an error in bold
+
+
+def named_params(task: Task[Any], function: Any) -> dict[str, Any]:
+    """Those of `params` that it names. A search puts a setting's value there too."""
+    names = inspect.signature(function).parameters if callable(function) else ()
+    return {name: value for name, value in task.model.params.items() if name in names}
+
+
+def require_reached(task: Task[Any], function: Any) -> None:
+    """For a function that makes the optimiser, which our settings then do not reach."""
+    taken = named_params(task, function) | named_params(task, load(task.model.code))
+    for name in sorted(task.model.params.keys() & _OF_THE_OPTIMIZER - taken.keys()):
+        message = f"it makes its own optimiser, so {name} has no effect. Give it that argument"
+        raise CodeError(message, at=function)
 
 
 def built(task: Task[Any], kind: type, name: str) -> Any:
@@ -21,7 +38,9 @@ def built(task: Task[Any], kind: type, name: str) -> Any:
     if isinstance(build, kind):
         raise CodeError("it is a model, where a function that builds one is needed")
     by_position, by_name = task.inputs.arguments
-    model = call(build, *by_position, **by_name)
+    settings = {each.name for each in fields(task.model)}
+    own = {name: value for name, value in task.model.params.items() if name not in settings}
+    model = call(build, *by_position, **by_name | named_params(task, build) | own)
     if not isinstance(model, kind):
         found = f"{type(model).__module__}.{type(model).__name__}".removeprefix("builtins.")
         raise CodeError(f"it gives a {found}, where a {name} is needed", at=build)

@@ -33,6 +33,7 @@ class Task(Generic[Kind]):
     shuffle: bool = True  # False asks a stock loop, which ignores `orders`, for rows in order
     verifying: bool = False  # a user's network then trains without dropout, and with our ε
     dense_gradients: bool = False  # and an embedding's gradients are summed before the update
+    rounds: int | None = None  # of a booster, in place of its own
 
     @property
     def n_features(self) -> int:
@@ -47,6 +48,7 @@ class Regressor(Protocol):
     - `peak_gpu_mb()` gives the most GPU memory in use, or None.
     - `n_parameters()` counts the parameters of a model that is not a `Network`, or gives None.
     - `layers()` gives the name, kind and number of parameters of each layer of such a model.
+    - `chosen_params()` gives the settings that a search within the model chose.
     - `prediction_calls(x)` gives, by name, functions that predict those rows: the usual call
       first, and the native one last. Without it `predict` is timed.
     - `precision()` says what it is seen to compute in, where the adapter declares `precisions`.

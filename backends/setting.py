@@ -28,7 +28,8 @@ class Setting:
 
     def n_train(self, regressor: Regressor) -> int:
         """A model that trains itself and does not validate gets the validation rows too."""
-        holds_out = self.task.model.has_loops or getattr(regressor, "takes_validation", False)
+        holds_out = self.task.model.has_loops or self.request.searching
+        holds_out = holds_out or getattr(regressor, "takes_validation", False)
         return self.request.n_train if holds_out else len(self.y)
 
     @property
@@ -69,6 +70,7 @@ def setting_of(request: Train, loop: str, device: str, cores: int) -> Setting:
         shuffle=request.shuffle,
         verifying=request.verifying,
         dense_gradients=request.dense_gradients,
+        rounds=request.rounds,
     )
     orders: Any = request.orders
     if orders is None:

@@ -116,6 +116,8 @@ def _warmed_up(setting: Setting, adapter: Adapter) -> tuple[Regressor, float]:
 
 
 def set_up(setting: Setting, adapter: Adapter) -> SetUp:
+    if setting.request.searching:  # whose time is the user's wait, warm or not
+        return SetUp(adapter(setting.task), {})
     regressor, seconds = _warmed_up(setting, adapter)
     metrics = {"setup_s": seconds}
     if setting.request.second_set_up and setting.task.model.has_loops:
@@ -150,7 +152,7 @@ def _note_epoch(
     validation.note(model, _predicted(setting, regressor, setting.x_validation))
     if not math.isfinite(validation.losses[-1]):
         raise Diverged(f"the validation loss is not finite in epoch {epoch}")
-    if model.early_stopping and not validation.epochs_since_best:
+    if model.early_stopping and not validation.epochs_since_best and not setting.request.searching:
         # Keeping predictions, where others keep weights, asks nothing more of an adapter.
         training.best_predicted = _predicted(setting, regressor, setting.x_test)
     return 0 < model.early_stopping <= validation.epochs_since_best
@@ -215,18 +217,23 @@ def _train(setting: Setting, regressor: Regressor, report: Report) -> _Training:
     return training
 
 
-def _predict(setting: Setting, regressor: Regressor, training: _Training) -> tuple[Array, float]:
-    """For the test rows, with the validation error of the model that predicted them."""
-    validation, predicted, error = training.validation, training.best_predicted, math.nan
-    if predicted is not None:
-        error = validation.errors[validation.best_epoch - 1]
-    else:
+def _validation_error(setting: Setting, regressor: Regressor, training: _Training) -> float:
+    """Of the model that is tested. Not a number without validation rows."""
+    validation = training.validation
+    if setting.task.model.early_stopping and validation.best_epoch:
+        return validation.errors[validation.best_epoch - 1]
+    if setting.n_train(regressor) == len(setting.y):
+        return math.nan
+    return validation.error(_predicted(setting, regressor, setting.x_validation))
+
+
+def _predict(setting: Setting, regressor: Regressor, training: _Training) -> Array:
+    predicted = training.best_predicted
+    if predicted is None:
         predicted = _predicted(setting, regressor, setting.x_test)
-        if setting.n_train(regressor) < len(setting.y):
-            error = validation.error(_predicted(setting, regressor, setting.x_validation))
     if not np.isfinite(predicted).all():
         raise Diverged("some predictions are not finite")
-    return predicted, error
+    return predicted
 
 
 def _counts(setting: Setting, regressor: Regressor, training: _Training) -> dict[str, float]:
@@ -276,8 +283,14 @@ def measure(setting: Setting, ready: SetUp, report: Report) -> Trained:
     )
     if not training.whole:
         return trained
+    if request.searching:
+        error = _validation_error(setting, regressor, training)
+        return replace(trained, metrics=metrics | {"validation_error": error})
     training.evaluation.start()
-    predicted, error = _predict(setting, regressor, training)
+    predicted, error = (
+        _predict(setting, regressor, training),
+        _validation_error(setting, regressor, training),
+    )
     # Once for each regressor. A call that waits for a shared core would make the percentile.
     thorough = bool(ready.metrics) and not request.shares_core
     costs, calls = (
@@ -292,4 +305,11 @@ def measure(setting: Setting, ready: SetUp, report: Report) -> Trained:
         metrics["validation_error"] = error
     describes = ready.metrics and request.model.has_loops and request.model.code
     layers = getattr(regressor, "layers", lambda: ())()[:_MOST_LAYERS] if describes else ()
-    return replace(trained, metrics=metrics, predicted=predicted, calls=calls, layers=tuple(layers))
+    return replace(
+        trained,
+        metrics=metrics,
+        predicted=predicted,
+        calls=calls,
+        layers=tuple(layers),
+        chosen=getattr(regressor, "chosen_params", dict)(),
+    )

@@ -137,7 +137,7 @@ class Worker:
 
     def _train(self, request: Train) -> Trained:
         setting = self._setting(request)
-        key = request.case, setting.task
+        key = request.case, setting.task, request.searching
         if not self._kept or self._kept[0] != key:
             self._kept = None
             gc.collect()

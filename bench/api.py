@@ -76,6 +76,33 @@ class Run:
             records.append(self._run.header.cases[trial.case].coordinates | fields | measured)
         return _frame(records)
 
+    def predictions(self) -> DataFrame:
+        """A row for each test row of each trial, with its true and predicted value."""
+        from bench.output.predictions import of_tests
+
+        return of_tests(self._run)
+
+    def predict(
+        self,
+        data: str | Path | DataFrame,
+        *,
+        model: str,
+        dataset: str | None = None,
+        backend: str | None = None,
+        loop: str | None = None,
+        training_data: str | Path | DataFrame | None = None,
+    ) -> DataFrame:
+        """Train that case on all rows. Returns the rows of `data` with a column `predicted`."""
+        from bench.output.predictions import of_new_rows
+        from bench.predicting.refit import predict
+        from bench.running.progress import SILENT
+
+        named = {"model": model, "dataset": dataset, "backend": backend, "loop": loop}
+        found = predict(self._run, named, data, training_data, SILENT)
+        if isinstance(data, str | Path):
+            return of_new_rows(found)
+        return data.assign(predicted=found.values)
+
     def table(self, format: str = "table", extra: Sequence[str] = ()) -> str:
         """`extra` may hold "inference" and "memory"."""
         return render(self._document(extra), format)

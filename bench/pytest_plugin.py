@@ -131,7 +131,7 @@ def benchmark_training(
             _trained_s += trial.metrics["train_s"]
 
         benchmark.group = benchmark.group or f"{case.dataset} {case.model}"
-        benchmark.pedantic(train, rounds=study.run.repeats)
+        benchmark.pedantic(train, rounds=len(study.run.seeds))
         (row,) = summarise(run_of(header, measured))
         benchmark.extra_info.update(msgspec.to_builtins(row))
         return row

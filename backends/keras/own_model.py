@@ -12,7 +12,7 @@ import numpy as np
 
 from backends.code import CodeError, call, load
 from backends.inputs import mapped
-from backends.own_networks import built, check_output, replaced
+from backends.own_networks import built, check_output, replaced, require_reached
 from backends.protocol import Task, Unsupported
 
 _BACK_ENDS = {"tensorflow", "jax", "torch"}
@@ -49,6 +49,8 @@ def own_model(task: Task[Any], seed: int, *, alike: bool) -> tuple[Any, tuple[in
             f"the model imports {error.name}, and this is Keras on {keras.backend.backend()}. "
             "To run on every back end, import only keras"
         ) from error
+    if model.compiled:
+        require_reached(task, load(task.model.code))
     if not model.trainable_weights:
         raise CodeError("the model has no weights to train", at=load(task.model.code))
     return model, shape

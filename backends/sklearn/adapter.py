@@ -10,6 +10,7 @@
 
 import copy
 import inspect
+import json
 import random
 from collections.abc import Sequence
 from functools import partial
@@ -56,6 +57,10 @@ def _made_by(source: Any, params: dict[str, Any]) -> Any:
         raise code.CodeError(message, at=source) from error
 
 
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
+
+
 class SklearnRegressor:
     def __init__(self, task: Task[Estimator]) -> None:
         self._task = task
@@ -86,6 +91,13 @@ class SklearnRegressor:
 
     def predict(self, x: Array) -> Array:
         return code.as_vector(self._estimator.predict(x))
+
+    def chosen_params(self) -> dict[str, Any]:
+        """Of a search such as `GridSearchCV`, also as a pipeline's last step."""
+        steps = getattr(self._estimator, "steps", None)
+        found = getattr(steps[-1][1] if steps else self._estimator, "best_params_", {})
+        chosen: dict[str, Any] = json.loads(json.dumps(found, default=_plain))
+        return chosen
 
     def prediction_calls(self, x: Array) -> Calls:
         return {"predict": partial(self.predict, x)} | self._fitter.native_call(x)

@@ -40,12 +40,17 @@ def _coded(x: Any) -> Any:
 class Fitter:
     """Any estimator. It gets the validation rows if its `fit` names them."""
 
+    ROUNDS: tuple[str, ...] = ()  # its names for the number of rounds
+
     def __init__(self, estimator: Any, task: Task[Estimator]) -> None:
         self.estimator, self.task = estimator, task
         self.patience, self.gpu = task.model.early_stopping, task.device == "gpu"
         self.threads = int(os.environ.get("BENCH_THREADS", 1))
         self.params = estimator.get_params() if hasattr(estimator, "get_params") else {}
         self.takes_validation = self.configure()
+        if task.rounds and self.ROUNDS:
+            name = next(filter(self.is_set, self.ROUNDS), self.ROUNDS[0])
+            estimator.set_params(**{name: task.rounds})
 
     def is_set(self, *names: str) -> bool:
         return any(self.params.get(name) is not None for name in names)
@@ -85,6 +90,8 @@ class HistogramBoosting(Fitter):
 
 
 class XGBoost(Fitter):
+    ROUNDS = ("n_estimators",)
+
     def configure(self) -> bool:
         self.default("n_jobs", self.threads, "nthread")
         self.default("device", "cuda" if self.gpu else "cpu")
@@ -126,6 +133,7 @@ class XGBoost(Fitter):
 
 
 class LightGBM(Fitter):
+    ROUNDS = ("n_estimators",)
     _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "n_iter_no_change")
 
     def configure(self) -> bool:
@@ -158,6 +166,7 @@ class LightGBM(Fitter):
 class CatBoost(Fitter):
     """Its rounds are read from its log: a callback can double its time, and a GPU takes none."""
 
+    ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
     _ROUND = re.compile(r"\d+:\t(?:.*\ttest: ([\d.]+))?")
 
     def configure(self) -> bool:
@@ -182,7 +191,7 @@ class CatBoost(Fitter):
         if names := _categories(x):
             self.default("cat_features", names)
         if held_out:
-            self.default("iterations", MOST_ROUNDS, "n_estimators", "num_boost_round", "num_trees")
+            self.default(self.ROUNDS[0], MOST_ROUNDS, *self.ROUNDS[1:])
         logs = not self.is_set("silent", "logging_level", "metric_period")
         self.estimator.fit(
             x,

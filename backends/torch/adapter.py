@@ -43,9 +43,22 @@ class TorchRegressor(TorchDevice):
         self._loss = (
             own_loss(settings.loss) if "loss" in settings.codes else network.loss_of(settings)
         )
+        self._new_optimizer()  # a process's first one takes a second, which is part of the wait
+
+    def _new_optimizer(self) -> None:
+        model, settings = self._model, self._task.model
+        if "optimizer" in settings.codes:
+            self._optimizer, self._scheduler = own_optimizer(self._task, model)
+        else:
+            self._optimizer, self._scheduler = network.optimizer_of(settings, model), None
+        for group in self._optimizer.param_groups if self._task.verifying else ():
+            if isinstance(group.get("eps"), float):
+                group["eps"] = settings.epsilon
+        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau
+        self.takes_validation = isinstance(self._scheduler, plateau)
 
     def reset(self, weights: Sequence[Array], seed: int) -> None:
-        model, settings = self._model, self._task.model
+        model = self._model
         if self._built_in:
             for parameter, weight in zip(model.parameters(), weights, strict=True):
                 parameter.detach().copy_(torch.from_numpy(weight.T))
@@ -55,15 +68,7 @@ class TorchRegressor(TorchDevice):
             trained = (weight for weight in model.parameters() if weight.requires_grad)
             require_fresh(self._task, fresh.parameters(), trained)
             copy_into(fresh, model)
-        if "optimizer" in settings.codes:
-            self._optimizer, self._scheduler = own_optimizer(settings.optimizer, model)
-        else:
-            self._optimizer, self._scheduler = network.optimizer_of(settings, model), None
-        for group in self._optimizer.param_groups if self._task.verifying else ():
-            if isinstance(group.get("eps"), float):
-                group["eps"] = settings.epsilon
-        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau
-        self.takes_validation = isinstance(self._scheduler, plateau)
+        self._new_optimizer()
         self._mark_peak()
 
     def fit(

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from backends.code import CodeError, call, load
 from backends.inputs import mapped
-from backends.own_networks import built, check_output, replaced
+from backends.own_networks import built, check_output, named_params, replaced, require_reached
 from backends.protocol import Task
 from backends.torch.loops.epochs import called
 
@@ -65,12 +65,13 @@ def own_loss(source: str) -> Any:
     return call(loss) if isinstance(loss, type) else loss  # such as `torch.nn.SmoothL1Loss`
 
 
-def own_optimizer(source: str, model: Any) -> tuple[Any, Any]:
+def own_optimizer(task: Task[Any], model: Any) -> tuple[Any, Any]:
     """With its scheduler, or None."""
-    made = call(load(source), model)
+    require_reached(task, make := load(task.model.optimizer))
+    made = call(make, model, **named_params(task, make))
     optimizer, *schedulers = made if isinstance(made, tuple | list) and made else [made]
     is_scheduler = [hasattr(each, "step") for each in schedulers if each is not None]
     if not isinstance(optimizer, torch.optim.Optimizer) or is_scheduler not in ([], [True]):
         message = f"it gives {made!r:.60}, not an optimiser, or an optimiser and a scheduler"
-        raise CodeError(message, at=load(source))
+        raise CodeError(message, at=make)
     return optimizer, next(iter(schedulers), None)

@@ -47,8 +47,12 @@ def sound(results: Sequence[Result]) -> list[Result]:
 
 
 def compare_errors(one: Result, other: Result, metric: str = "rmse") -> Verdict:
-    """The first one's error, judged against the other's seed by seed."""
-    interval = paired_by_seed(one.errors(metric), other.errors(metric))
+    """The first one's error, judged against the other's seed by seed.
+
+    Which of two models is better depends on the table's luck. Two ways to train one share that.
+    """
+    overlap = 0.0 if one.row.model == other.row.model else one.overlap
+    interval = paired_by_seed(one.errors(metric), other.errors(metric), overlap=overlap)
     return two_sided(interval, ERROR_MARGIN) if interval else "inconclusive"
 
 

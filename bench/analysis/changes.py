@@ -99,6 +99,7 @@ def _settings(case: Case) -> dict[str, object]:
             if key not in ("requirements", "python", "params")
         },
         **{f"params.{key}": value for key, value in sealed(case.definition.keywords).items()},
+        "tune": case.tune,
         "feature scaling": case.scaling.features,
         "target scaling": case.scaling.target,
         "data": case.checksum[:8],

@@ -52,7 +52,8 @@ def error_interval(one: Entrant, other: Entrant) -> Interval | None:
         for a, b in zip(ours, theirs, strict=True)
     ]
     means = [geometric_mean(values) for values in _by_seed(ratios).values()]
-    return paired(means, [1.0] * len(means)) if means else None
+    overlap = fmean(result.overlap for result in one.by_dataset)
+    return paired(means, [1.0] * len(means), overlap=overlap) if means else None
 
 
 def error_verdict(one: Entrant, other: Entrant) -> Verdict:

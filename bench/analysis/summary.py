@@ -67,6 +67,10 @@ class Row(Coordinates):
     n_test: int | None = None
     n_features: int | None = None
     parameters: int | None = None
+    tuned_params: tuple[dict[str, Any], ...] | None = None  # each trial's
+    tuning_s: float | None = None
+    default_rmse: float | None = None  # with the model's own settings, where others were tried
+    default_train_s: float | None = None
     caveat: str = ""
 
 
@@ -116,6 +120,11 @@ class Result:
         if train_s is None or row.setup_s is None or next_s is None:
             return None
         return row.setup_s + train_s + (trainings - 1) * (next_s + train_s)
+
+    @property
+    def overlap(self) -> float:
+        """Test rows over the others."""
+        return statistics.fmean(t.n_test / (t.n_train + t.n_validation or 1) for t in self.scored)
 
     @property
     def times(self) -> dict[int, float]:
@@ -214,6 +223,8 @@ def _figures(timed: Sequence[Trial], scored: Sequence[Trial]) -> dict[str, Any]:
         figures |= {"train_s_q1": quartiles[0], "train_s_q3": quartiles[2]}
     first, sizes = scored[0], ("n_train", "n_validation", "n_test", "n_features")
     figures["parameters"] = int(first.metrics.get("parameters", 0)) or None
+    if any(trial.tuned_params is not None for trial in scored):
+        figures["tuned_params"] = tuple(trial.tuned_params or {} for trial in scored)
     if first.calls:
         figures["predict_usual_call"], figures["predict_call"] = first.calls
     return figures | {name: getattr(first, name) for name in sizes}

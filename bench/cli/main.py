@@ -29,7 +29,8 @@ COMMANDS = {
     "bisect": "find the commit or release that made a case worse",
     "describe": "summarise a dataset as it will be trained on",
     "report": "write a stored run as one HTML page",
-    "export": "send a stored run to MLflow or to pytest-benchmark's JSON",
+    "export": "send a stored run to MLflow or pytest-benchmark's JSON, or write its predictions",
+    "predict": "train a stored case on all rows, and predict a new file",
 }
 
 

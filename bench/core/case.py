@@ -68,6 +68,7 @@ class Case(Struct, frozen=True, kw_only=True):
     scaling: Scaling = Scaling()
     rows: int | None = None  # set by a sweep over rows
     width: int | None = None  # set by a sweep over widths
+    tune: int | None = None  # how many settings each trial tries
     checksum: str = ""  # of the data and of every setting that decides the split and the arrays
 
     @property

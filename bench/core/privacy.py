@@ -17,7 +17,7 @@ _QUERY = re.compile(r"(://[^\s?]*)\?[^\s`'\")]+")  # a signed address holds its 
 _URL = re.compile(r"\b([a-z][a-z0-9+]*)://[^\s`'\")]+")
 _FOLDERS = re.compile(rf"(?<![\w./:{OMITTED}])(?:~|\.\.)?/(?:[^\s/'\"`]+/)+|(?<![\w./])(?:~|\.\.)/")
 _WHOLE_PATH = re.compile(r"^(--[\w-]+=)?(?:~|\.\.)?/[^:]*/(?=[^/]*$)")  # which may hold spaces
-_CODE_KEYS = {"code", "estimator", "train"}  # beside which `params` are a model's
+_CODE_KEYS = {"code", "estimator", "train", "keras", "torch"}  # beside which `params` are a model's
 
 
 def without_secrets(text: str) -> str:

@@ -1,6 +1,6 @@
 """The record of one training."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -22,6 +22,7 @@ class Trial(Struct, frozen=True, kw_only=True, tag="trial", omit_defaults=True):
     metrics: dict[str, float] = {}  # by name; what was not measured is absent
     wild_row: str | None = None  # names a test row that makes most of the error
     calls: tuple[str, ...] = ()  # the names of the usual and the native way to predict
+    tuned_params: dict[str, Any] | None = None  # that a search chose; empty for the default ones
     layers: tuple[tuple[str, str, int], ...] = ()  # a user's network's: name, kind and parameters
     # By epoch. These stay last, so that a reader of many runs can cut them off unparsed.
     epoch_s: tuple[float, ...] = ()

@@ -1,6 +1,6 @@
 """What a live gate was asked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench.core.errors import BenchError
@@ -26,8 +26,11 @@ class Request:
     def __post_init__(self) -> None:
         if not self.max_s > 0:
             raise BenchError("--max-seconds must be above 0.")
+        if self.flags.get("tune"):
+            raise BenchError("--tune is for `run`. A gate judges the settings that a model has.")
         with_threshold((), self.threshold)  # which refuses a wrong one
 
     def load(self, tree: Tree | None = None) -> Study:
-        """Each side reads the study file for itself."""
-        return load_study(self.study, tree, **self.flags)
+        """Each side reads the study file for itself. A gate judges a model's own settings."""
+        study = load_study(self.study, tree, **self.flags)
+        return replace(study, run=replace(study.run, tune=None))

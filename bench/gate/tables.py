@@ -29,7 +29,9 @@ def _on_same_rows(study: Study, name: str, dataset: Dataset, new: Table) -> Tabl
     if replace(dataset, **_from(new.dataset, *_NO_DATA)) == new.dataset:
         return new
     frames = study.frames.get(name), study.test_frame
-    table = load(name, dataset, *frames, keep_columns=new.frame is not None)
+    table = load(
+        name, dataset, *frames, keep_columns=new.frame is not None, folds=new.holdout.folds
+    )
     if np.array_equal(table.target.values, new.target.values):
         # Which rows are copies of each other depends on the features.
         table = replace(table, holdout=replace(table.holdout, groups=new.holdout.groups))

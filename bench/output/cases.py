@@ -8,7 +8,7 @@ from bench.study.study import Study
 def case_list(study: Study) -> Document:
     rows = [case.coordinates for case in cases_of(study, backends_of(study))]
     shown = tuple(name for name in rows[0] if any(row[name] for row in rows))
-    repeats = study.run.repeats
+    repeats = len(study.run.seeds)
     section = Section(
         headers=shown,
         rows=tuple(tuple(str(row[name] or "") for name in shown) for row in rows),

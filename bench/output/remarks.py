@@ -35,7 +35,7 @@ def remarks(run: StoredRun, results: Sequence[Result]) -> Iterator[str]:
     yield from _stopping([result for result in results if result.ok])
     may_stop = (r for r in results if r.stops_early or "callbacks" in r.case.definition.codes)
     stopping = {id(result) for result in may_stop}
-    fixed = (result for result in results if result.ok and id(result) not in stopping)
+    fixed = (r for r in results if r.ok and id(r) not in stopping and not r.case.tune)
     for result in (r for r in fixed if r.row.epochs not in (None, r.row.epochs_trained)):
         trained = result.row.epochs_trained
         yield (

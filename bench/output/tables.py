@@ -64,7 +64,12 @@ def conditions(run: StoredRun, results: Sequence[Result]) -> str:
         if name not in differing and networks[0].settings.get(name, "") != AXES[name].usual
         if (values := {phrase(name, r.settings[name]): 0 for r in networks if name in r.settings})
     ]
-    shared = ", ".join([*held, counted(len(run.header.seeds), "seed")])
+    trials = counted(len(run.header.seeds), "seed")
+    if folds := asked.get("folds"):
+        repeats = len(run.header.seeds) // folds
+        trials = f"{folds} folds" + (f", {repeats} times" if repeats > 1 else "")
+    searches = [f"the best of {counted(asked['tune'], 'setting')}"] if asked.get("tune") else []
+    shared = ", ".join([*held, trials, *searches])
     profile = run.profiles.get(results[0].case.checksum)
     if profile and all(result.row.dataset == profile.dataset for result in results):
         return f"{profile.target.name} from {counted(profile.n_features, 'feature')}; {shared}"
@@ -80,7 +85,8 @@ def main_table(found: Findings) -> Section:
     if _shows_wait(results):
         later = [columns.NEXT_SETUP] if found.trainings > 1 else []
         times = [columns.WAIT, columns.SETUP, *later, *times]
-    shown = [*naming(results), *times, columns.RMSE, columns.MEAN_MAE, columns.THROUGHPUT]
+    shown = [*naming(results), *times, columns.SEARCH, columns.RMSE, columns.DEFAULT_RMSE]
+    shown += [columns.MEAN_MAE, columns.THROUGHPUT]
     return columns.table(title, shown, ordered(results))
 
 

@@ -1,12 +1,14 @@
 """Which rows a seed trains, validates and tests on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from bench.core.errors import BenchError
 from bench.preparing.copies import find_copies
+from bench.preparing.folds import fold_of_each_row, window_edges
 from bench.preparing.roles import Roles
 from bench.reading.column import Column, Rows
 from bench.study.dataset import Dataset
@@ -25,12 +27,27 @@ class Holdout:
     test_rows: Rows | None  # None where each seed draws its own
     groups: Rows | None  # each row's, where some rows must stay together
     by_time: Rows | None = None  # all rows from the earliest on, for a split by time
+    folds: int | None = None
+    windows: tuple[Sizes, ...] = ()  # of each fold, in a split by time
+
+    def _fold(self, seed: int, n_folds: int) -> tuple[Rows, Rows, Rows]:
+        sizes, (repeat, fold) = self.sizes, divmod(seed, n_folds)
+        is_tested = fold_of_each_row(sum(astuple(sizes)), self.groups, n_folds, repeat) == fold
+        rest = np.random.RandomState(seed).permutation(np.flatnonzero(~is_tested))
+        n_held = math.ceil(len(rest) * sizes.validation / (sizes.train + sizes.validation))
+        if self.groups is None and n_held:  # so that all folds train on arrays of one size
+            n_held = len(rest) - sizes.train
+        validation, train = _part(rest, n_held, self.groups, spared=1)
+        return train, validation, np.flatnonzero(is_tested)
 
     def rows(self, seed: int) -> tuple[Rows, Rows, Rows]:
         """The training, validation and test rows."""
         if (order := self.by_time) is not None:
-            n_train, n_fitted = self.sizes.train, len(order) - self.sizes.test
-            return order[:n_train], order[n_train:n_fitted], order[n_fitted:]
+            sizes = self.windows[seed % len(self.windows)] if self.windows else self.sizes
+            train, validation, test, _ = np.split(order, np.cumsum(astuple(sizes)))
+            return train, validation, test
+        if self.folds:
+            return self._fold(seed, self.folds)
         # Unlike `default_rng`, RandomState gives the same numbers in every release of NumPy.
         random, sizes = np.random.RandomState(seed), self.sizes
         everything = np.arange(sizes.train + sizes.validation + sizes.test)
@@ -44,13 +61,15 @@ class Holdout:
         return train[::-1], validation[::-1], test
 
 
-def holdout_of(roles: Roles, dataset: Dataset, label: str) -> Holdout:
+def holdout_of(roles: Roles, dataset: Dataset, label: str, folds: int | None = None) -> Holdout:
     n_rows, groups = roles.n_rows, None
     if roles.group is not None:
         groups = _groups(roles.group, dataset, label)
     test_rows = _fixed_test_rows(roles, groups, dataset, label)
     if roles.group is None and test_rows is None and not dataset.built_in:
         groups = find_copies(roles.target, [feature.column for feature in roles.features])
+    if folds:
+        return _folded(roles, dataset, groups, label, folds)
     if roles.group and groups is not None and test_rows is not None:
         others = np.delete(groups, test_rows)
         if shared := len(np.intersect1d(groups[test_rows], others)):
@@ -67,22 +86,52 @@ def holdout_of(roles: Roles, dataset: Dataset, label: str) -> Holdout:
         by_time = np.argsort(roles.time.values, kind="stable")
         if validation:
             validation = _n_latest(roles.time, by_time[:-test], groups, validation, label)
+    return Holdout(_sizes(n_rows, validation, test, label), test_rows, groups, by_time)
+
+
+def _sizes(n_rows: int, validation: int, test: int, label: str) -> Sizes:
     if (train := n_rows - test - validation) < 2:
         raise BenchError(
             f"{label} has too few rows: of {n_rows:,}, the split leaves {train} to train on. "
-            "Lower --test-size or --validation-size."
+            "Lower --test-size or --validation-size, or change --folds."
         )
-    return Holdout(Sizes(train, validation, test), test_rows, groups, by_time)
+    return Sizes(train, validation, test)
 
 
-def _n_latest(time: Column, order: Rows, groups: Rows | None, wanted: int, label: str) -> int:
-    """How many of the last rows to validate on, so that no moment and no group is parted."""
-    may_cut = np.diff(time.values[order]) > 0  # after each row
+def _folded(roles: Roles, dataset: Dataset, groups: Rows | None, label: str, folds: int) -> Holdout:
+    if len(roles.origins) > 1 or dataset.split_seed is not None:
+        raise BenchError(f"--folds tests every row, and {label} has fixed test rows. Keep one.")
+    n_rows, share = roles.n_rows, dataset.validation_size
+    if dataset.split == "time" and (time := roles.time):
+        order, windows = np.argsort(time.values, kind="stable"), []
+        for start, end in pairwise(window_edges(_cuts(time, order, groups), n_rows, folds, label)):
+            held = math.ceil(share * start) and _n_latest(
+                time, order[:start], groups, math.ceil(share * start), label
+            )
+            windows.append(_sizes(end, held, end - start, label))
+        return Holdout(windows[0], None, groups, order, folds, tuple(windows))
+    n_groups = n_rows if groups is None else len(np.unique(groups))
+    if n_groups < folds or n_groups - math.ceil(n_groups / folds) < 1 + bool(share):
+        what = "rows" if groups is None else "groups"
+        raise BenchError(f"{label} has {n_groups:,} {what}, too few for --folds {folds}.")
+    test = math.ceil(n_rows / folds)
+    sizes = _sizes(n_rows, math.ceil(share * (n_rows - test)), test, label)
+    return Holdout(sizes, None, groups, folds=folds)
+
+
+def _cuts(time: Column, order: Rows, groups: Rows | None) -> Rows:
+    """The numbers of rows after which no moment and no group is parted."""
+    may_cut = np.diff(time.values[order]) > 0
     if groups is not None:
         places, last = np.arange(len(order)), np.zeros(len(groups), np.intp)
         np.maximum.at(last, groups[order], places)
         may_cut &= (np.maximum.accumulate(last[groups[order]]) == places)[:-1]
-    if not len(sizes := len(order) - 1 - np.flatnonzero(may_cut)):
+    return 1 + np.flatnonzero(may_cut)
+
+
+def _n_latest(time: Column, order: Rows, groups: Rows | None, wanted: int, label: str) -> int:
+    """How many of the last rows to validate on."""
+    if not len(sizes := len(order) - _cuts(time, order, groups)):
         raise BenchError(
             f'{label} has no value of "{time.name}" that sets validation rows apart from earlier '
             "training rows. Pass --validation-size 0."

@@ -52,6 +52,11 @@ class Roles:
         """The number of rows before those of a test file."""
         return int(np.searchsorted(self.sheet_rows, len(self.origins[0].numbers)))
 
+    def rows_as_read(self, rows: Rows) -> Rows:
+        """Their places from 0 in their own file, which for test rows may be a test file."""
+        places, n_own = self.sheet_rows[rows], len(self.origins[0].numbers)
+        return np.where(places < n_own, places, places - n_own)
+
     def locate(self, row: int) -> str:
         return locate(self.origins, self.sheet_rows[row])
 
@@ -67,8 +72,11 @@ class Roles:
         )
 
 
-def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
-    """Empties the sheet as it goes, so that a large table is not held twice."""
+def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool, n_new: int = 0) -> Roles:
+    """Empties the sheet as it goes, so that a large table is not held twice.
+
+    The last `n_new` rows are to be predicted, and are kept though they have no target.
+    """
     label, names, n_rows = sheet.label, list(sheet.columns), sheet.n_rows
     n_own_rows = len(sheet.origins[0].numbers)
     target_name = find_target(dataset.target, names, label)
@@ -77,6 +85,7 @@ def assign(sheet: Sheet, dataset: Dataset, *, keep_columns: bool) -> Roles:
 
     target = parser.number(target_name, remedy="Choose another --target")
     usable, notes = usable_rows(target)
+    usable = np.concatenate([usable, np.arange(n_rows - n_new, n_rows)])
     rows = usable if len(usable) < n_rows else slice(None)
     target = target.take(rows)
     known = slice(int(np.searchsorted(usable, n_own_rows)))

@@ -138,7 +138,7 @@ def as_features(table: Table, seed: int) -> Split:
 
 
 def _inputs(table: Table, order: Rows, n_train: int, scaling: Scaling) -> Floats:
-    x = np.empty((table.n_rows, table.n_features))
+    x = np.empty((len(order), table.n_features))
     places = iter(range(table.n_features))
     standardise = scaling.features != "none"
     for feature in table.features:

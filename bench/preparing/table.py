@@ -1,7 +1,9 @@
 """A dataset's definition -> its usable rows, its target and its features."""
 
 import hashlib
-from dataclasses import astuple, dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +15,8 @@ from bench.preparing.roles import Roles, assign
 from bench.preparing.target import FEWEST_ROWS
 from bench.reading.column import Rows, canonical
 from bench.reading.memory import check_fits, reporting_exhaustion
-from bench.reading.names import printable
+from bench.reading.names import find_all, matches, printable
+from bench.reading.sheet import Sheet, stack
 from bench.reading.sources import read_dataset
 from bench.study.dataset import Dataset
 
@@ -40,6 +43,8 @@ class Table(Roles):
         for f in self.features:
             offset = None if f.log is None else f.log + 0.0
             recipe.append((f.column.kind, f.width, f.levels, f.calendar, offset))
+        if holdout.folds:
+            recipe.append((holdout.folds, *map(astuple, holdout.windows)))
         digest = hashlib.sha256(repr(recipe).encode())
         arrays = [self.target.values, *(feature.column.values for feature in self.features)]
         orders = holdout.test_rows, holdout.groups, holdout.by_time
@@ -55,6 +60,7 @@ def load(
     test_frame: DataFrame | None = None,
     *,
     keep_columns: bool = False,
+    folds: int | None = None,
 ) -> Table:
     """Read a dataset, or frames in place of its files. `as_frames` needs `keep_columns`."""
     name = printable(name)
@@ -65,7 +71,36 @@ def load(
             # Drawn after the columns are sized, so that a sweep over rows changes nothing else.
             roles = roles.take(_draw(roles, dataset.rows, sheet.label))
         _check_encoded_size(roles, dataset, sheet.label)
-        holdout = holdout_of(roles, dataset, sheet.label)
+        holdout = holdout_of(roles, dataset, sheet.label, folds)
+    return Table(**vars(roles), name=name, dataset=dataset, reading=sheet.reading, holdout=holdout)
+
+
+def load_with_new_rows(
+    known: Table, frames: Sequence[DataFrame | None], new: Sheet, *, validating: bool
+) -> Table:
+    """A table's rows to train on, and then `new` as its test rows, whose target is unknown."""
+    dataset, name = known.dataset, known.name
+    unused = tuple(f.column.name for f in known.columns if f.ignored and known.frame is None)
+    grouping = (known.group.name,) if known.group else ()
+    dataset = replace(
+        dataset, drop=(*dataset.drop, *unused, *grouping), group=None, time_column=None
+    )
+    with reporting_exhaustion(name):
+        sheet = read_dataset(name, dataset, *frames)
+        target = matches(known.target.name, list(new.columns))
+        given = replace(new, columns={k: v for k, v in new.columns.items() if k not in target})
+        optional = [*find_all(dataset.drop, list(sheet.columns), sheet.label), known.target.name]
+        sheet = stack(sheet, given, optional)
+        roles = assign(sheet, dataset, keep_columns=known.frame is not None, n_new=new.n_rows)
+    fitted = np.flatnonzero(np.isin(roles.sheet_rows, known.sheet_rows))
+    roles = roles.take(np.concatenate([fitted, np.arange(roles.n_rows)[-new.n_rows :]]))
+    order = known.holdout.by_time
+    order = np.random.RandomState(0).permutation(len(fitted)) if order is None else order
+    held = math.ceil(dataset.validation_size * len(fitted)) if validating else 0
+    sizes = Sizes(len(fitted) - held, held, new.n_rows)
+    holdout = Holdout(
+        sizes, None, None, np.concatenate([order, np.arange(len(fitted), roles.n_rows)])
+    )
     return Table(**vars(roles), name=name, dataset=dataset, reading=sheet.reading, holdout=holdout)
 
 

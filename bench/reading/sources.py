@@ -22,7 +22,7 @@ def read_dataset(
 ) -> Sheet:
     """The cells, with those of a test file or `test_frame` below the others."""
     if frame is not None:
-        sheet = _from_frame(name, frame)
+        sheet = from_frame(name, frame)
     elif dataset.file is not None:
         sheet = read_file(Path(dataset.file), dataset)
     elif dataset.generator is not None:
@@ -32,7 +32,7 @@ def read_dataset(
     if not sheet.n_rows:
         raise BenchError(f"{sheet.label} is empty: it has no rows of data.")
     if test_frame is not None:
-        test = _from_frame("the test data", test_frame)
+        test = from_frame("the test data", test_frame)
     elif dataset.test_file is None:
         return sheet
     else:
@@ -44,7 +44,7 @@ def read_dataset(
     return stack(sheet, test, find_all(unused, list(sheet.columns), sheet.label))
 
 
-def _from_frame(label: str, frame: DataFrame) -> Sheet:
+def from_frame(label: str, frame: DataFrame) -> Sheet:
     return from_columns(label, [(str(name), _cells(series)) for name, series in frame.items()])
 
 

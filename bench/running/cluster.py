@@ -49,7 +49,7 @@ class Cluster:
                 finished.add(future)
 
         top_up()
-        recorder.note_epoch(blocks[0].cases[0][0], 0)
+        recorder.note_progress(blocks[0].cases[0][0], 0)
         for future in finished:
             jobs = sent.pop(future)
             try:
@@ -64,7 +64,7 @@ class Cluster:
                     "Finished trials are stored; go on with --resume."
                 ) from error
             for job, found in zip(jobs, measured, strict=True):
-                recorder.note_epoch(job.index, 0)
+                recorder.note_progress(job.index, 0)
                 recorder.note(job, found)
             top_up()
 

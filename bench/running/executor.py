@@ -90,7 +90,7 @@ class Measurement:
     versions: Versions | None = None  # unless the worker never started
     loaded: Loaded | None = None
     predictions: Predictions | None = None
-    residuals: Any = None  # of every test row
+    predicted: Any = None  # for every test row, in the target's units
     profile: Mapping[str, float] = field(default_factory=dict)
 
 
@@ -158,6 +158,7 @@ def measure(
         validation_losses=_rounded(reply.validation_losses, 5),
         validation_errors=_rounded(reply.validation_errors, 5),
         calls=reply.calls,
+        tuned_params=reply.chosen or None,
         layers=tuple((name, kind, size) for name, kind, size in reply.layers),
     )
     versions = versions_of(executor, case, reply.loaded)
@@ -185,5 +186,5 @@ def _scored(found: Measurement, split: Split, scaled: Any) -> Measurement:
             true=_rounded(split.y_test[kept], 9),
             predicted=_rounded(predicted[kept], 9),
         ),
-        residuals=predicted - split.y_test,
+        predicted=predicted,
     )

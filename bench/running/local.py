@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
-from backends.messages import Pause
 from bench.core.errors import BenchError
 from bench.running.executor import Deployment, Executor, OpenExecutor, versions_of
 from bench.running.machine import usable_cores
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
 from bench.running.recorder import Recorder
-from bench.running.stock import measure_with_stock
+from bench.running.trials import run_trial
+from bench.running.tuning import import_optuna
 from bench.stats.intervals import import_quantile
 from bench.study.devices import find_gpu, resolve_device
 from bench.study.study import Settings
@@ -50,14 +50,13 @@ def run_locally(
     for item in [*blocks, *[None] * jobs]:
         waiting.put(item)
 
-    def show(index: int, pause: Pause) -> None:
-        recorder.note_epoch(index, pause.epochs)
-
     def work(executor: Executor) -> None:
         while not stopped and (block := waiting.get()):
             for job in plan.jobs(block):
-                recorder.note_epoch(job.index, 0)
-                recorder.note(job, measure_with_stock(executor, job, partial(show, job.index)))
+                recorder.note_progress(job.index, 0)
+                recorder.note(
+                    job, run_trial(executor, job, partial(recorder.note_progress, job.index))
+                )
 
     cores, stopped = usable_cores(), False
     share = len(cores) // jobs
@@ -71,6 +70,8 @@ def run_locally(
             executor.start([*cases, *filter(None, map(plan.stock_of, cases))])
         progress.update("Starting workers", 0)
         import_quantile()
+        if any(case.tune for case in cases):
+            import_optuna(progress)
         for executor in executors:
             for case in {case.worker: case for case in cases}.values():
                 recorder.note_versions(versions_of(executor, case))

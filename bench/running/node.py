@@ -17,7 +17,7 @@ from bench.running.kept import temporary_folder
 from bench.running.machine import this_machine, usable_cores
 from bench.running.plan import Plan
 from bench.running.pool import WorkerPool
-from bench.running.stock import measure_with_stock
+from bench.running.trials import run_trial
 
 _IDLE_S = 15.0  # after which the coordinator is taken to be gone
 
@@ -99,7 +99,7 @@ def run_block(request: NodeRequest) -> list[Measurement]:
         host = _hosts[request.run] = _hosts.get(request.run) or _NodeWorkers(request)
         try:
             host.pool.start(c for job in request.jobs for c in (job.case, job.stock) if c)
-            return [measure_with_stock(host.pool, job) for job in request.jobs]
+            return [run_trial(host.pool, job) for job in request.jobs]
         finally:
             host.idle = threading.Timer(_IDLE_S, dismiss, [request.run])
             host.idle.daemon = True

@@ -10,6 +10,7 @@ import msgspec
 
 from backends.models import Network
 from bench.core.case import Case
+from bench.core.errors import BenchError
 from bench.core.records import Machine, Versions
 from bench.preparing.split import as_features, as_frames, prepare, with_indices
 from bench.preparing.table import Table, load
@@ -43,7 +44,7 @@ class Plan:
     def stock_of(self, case: Case) -> Case | None:
         """The case in the stock loop, where that is sampled beside it."""
         wanted = self.samples_stock and case.definition.takes_weights and case.loop == "tuned"
-        if wanted and "stock" in self.backends[case.backend].abilities.loops:
+        if wanted and not case.tune and "stock" in self.backends[case.backend].abilities.loops:
             return msgspec.structs.replace(case, loop="stock")
         return None
 
@@ -90,6 +91,9 @@ class Plan:
 
     def effort(self, case: Case) -> float:
         """A rough guess at a trial's seconds, for the progress bar and for ordering jobs."""
+        return (1 + (case.tune or 0)) * self._training_effort(case)
+
+    def _training_effort(self, case: Case) -> float:
         table, model = self.tables[case.checksum], case.definition
         if not (case.epochs and case.batch_size):
             iterates = model.early_stopping or model.neural
@@ -121,9 +125,16 @@ def make_plan(study: Study, others: Sequence[Case] = ()) -> Plan:
             study.frames.get(name),
             study.test_frame,
             keep_columns=as_read,
+            folds=study.run.folds,
         )
         for name, rows in dict.fromkeys((case.dataset, case.rows) for case in cases)
     }
+    for case in (case for case in cases if case.tune):
+        if not tables[case.dataset, case.rows].sizes.validation:
+            raise BenchError(
+                f"--tune chooses on validation rows, and {case.dataset} has none. "
+                "Raise --validation-size."
+            )
     return Plan(
         study,
         backends,

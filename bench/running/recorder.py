@@ -13,6 +13,7 @@ from bench.running.executor import Job, Measurement
 from bench.running.plan import Block, Plan
 from bench.running.progress import Progress
 from bench.store.encoding import as_stored
+from bench.store.predictions import save_predictions
 from bench.store.run import StoredRun
 
 _TASK = "Training"
@@ -29,6 +30,7 @@ class Recorder:
     ) -> None:
         self._plan, self._append, self._progress = plan, append, progress
         self._versions = {(old.place, old.machine): old for old in stored.versions}
+        self._path = stored.path
         self._seen: list[Versions] = []
         self._predicted = set(stored.predictions)
         efforts = [plan.effort(case) for block in blocks for _, case in block.cases]
@@ -59,12 +61,14 @@ class Recorder:
                 self._versions[key] = new
                 self._append(new)
 
-    def note_epoch(self, index: int, epoch: int) -> None:
+    def note_progress(self, index: int, share: float) -> None:
+        """`share` is of the trial that is under way."""
         case = self._plan.cases[index]
-        share = min(epoch / case.epochs, 0.999) if case.epochs else 0
         with self._lock:
             done = (self._effort_done + share * self._plan.effort(case)) / self._effort
             what = f"{case.dataset} {case.model} {case.backend}"
+            if case.tune:
+                what += f", setting {round(share * case.tune) + 1} of {case.tune}"
             detail = f"trial {self._n_done + 1} of {self._n_trials} ({what})"
             if self._open:
                 self._progress.update(_TASK, min(done, 0.999), detail)
@@ -76,9 +80,11 @@ class Recorder:
             self.note_versions(found.versions)
             trial = found.trial
             if found.predictions:
-                table = self._plan.tables[job.case.checksum]
+                table, split = self._plan.tables[job.case.checksum], job.split
+                rows = table.rows_as_read(split.test_rows)
+                save_predictions(self._path, trial, rows, split.y_test, found.predicted)
                 trial = replace(
-                    trial, wild_row=wild_row(table, job.split.test_rows, found.residuals)
+                    trial, wild_row=wild_row(table, split.test_rows, found.predicted - split.y_test)
                 )
                 if trial.case not in self._predicted:
                     self._predicted.add(trial.case)

@@ -42,20 +42,35 @@ def _student(centre: float, error: float, freedom: float, confidence: float) -> 
     return Interval(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
 
 
-def paired(new: Sequence[float], base: Sequence[float], confidence: float = 0.95) -> Interval:
-    """The geometric mean of `new[i] / base[i]`, with Student's interval on the log-ratios."""
+def paired(
+    new: Sequence[float], base: Sequence[float], confidence: float = 0.95, overlap: float = 0.0
+) -> Interval:
+    """The geometric mean of `new[i] / base[i]`, with Student's interval on the log-ratios.
+
+    Splits of one table share rows, so their errors are not independent. `overlap` is test rows over
+    fitted rows, by which Nadeau and Bengio (2003) correct the variance.
+    """
     logs = np.log([max(a, _TINY) / max(b, _TINY) for a, b in zip(new, base, strict=True)])
     if (n := len(logs)) == 1:
         return Interval(math.exp(logs[0]))
-    return _student(float(logs.mean()), float(logs.std(ddof=1)) / math.sqrt(n), n - 1, confidence)
+    return _student(
+        float(logs.mean()), float(logs.std(ddof=1)) * math.sqrt(1 / n + overlap), n - 1, confidence
+    )
 
 
 def paired_by_seed(
-    new: Mapping[int, float], base: Mapping[int, float], confidence: float = 0.95
+    new: Mapping[int, float],
+    base: Mapping[int, float],
+    confidence: float = 0.95,
+    overlap: float = 0.0,
 ) -> Interval | None:
     """`paired` over the seeds that both sides have, if there are any."""
     seeds = sorted(new.keys() & base.keys())
-    return paired([new[s] for s in seeds], [base[s] for s in seeds], confidence) if seeds else None
+    return (
+        paired([new[s] for s in seeds], [base[s] for s in seeds], confidence, overlap)
+        if seeds
+        else None
+    )
 
 
 def between_runs(

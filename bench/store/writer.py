@@ -14,7 +14,7 @@ from bench.store.run import StoredRun
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -28,7 +28,7 @@ def create(header: Header, results: Path) -> Path:
     """Start a run's file. It appears with a whole header or not at all."""
     path = results / f"{header.id}{SUFFIX}"
     draft = path.with_suffix(".part")
-    with _explained(path):
+    with explained(path):
         results.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(encode(header) + b"\n")
@@ -41,12 +41,12 @@ def create(header: Header, results: Path) -> Path:
 @contextmanager
 def appending(path: Path) -> Iterator[Callable[[Record], None]]:
     """Be a run's only writer. A line that an earlier writer left unfinished is cut off."""
-    with _explained(path):
+    with explained(path):
         file = path.open("r+b", buffering=0)
 
     def append(record: Record) -> None:
         line = memoryview(encode(record) + b"\n")
-        with _explained(path):
+        with explained(path):
             while line:  # a full disk takes part of a line before it refuses
                 line = line[file.write(line) :]
 
@@ -55,11 +55,11 @@ def appending(path: Path) -> Iterator[Callable[[Record], None]]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise BenchError(f"{path} is being written by another process.") from error
-        with _explained(path):
+        with explained(path):
             file.seek(file.read().rfind(b"\n") + 1)
             file.truncate()
         yield append
-        with _explained(path):
+        with explained(path):
             os.fsync(file.fileno())
 
 

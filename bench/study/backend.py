@@ -91,6 +91,10 @@ def built_in_backends() -> list[str]:
     return sorted(_adapters())
 
 
+def extra_of(name: str) -> tuple[str, ...]:
+    return tuple(_extras()[name])
+
+
 @cache
 def _extras() -> dict[str, list[str]]:
     project = tomllib.loads(PYPROJECT.read_text("utf-8"))["project"]

@@ -1,6 +1,7 @@
 """The cases of a study, before any data is read."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
@@ -14,6 +15,7 @@ from bench.study.catalog import SIMPLE_MODELS, datasets_of, models_of
 from bench.study.dataset import Dataset
 from bench.study.decode import decode
 from bench.study.devices import kind_of, resolve_device
+from bench.study.search import space_of
 from bench.study.study import Settings, Study
 
 DEFAULT_BACKENDS = ("keras", "torch", "mxnet", "sklearn")
@@ -61,6 +63,13 @@ def _own_settings(study: Study, dataset: Dataset) -> dict[str, Any]:
     return _TO_CONVERGENCE | overrides if stops and not as_defined else overrides
 
 
+def _searched(model: Model, run: Settings) -> dict[str, Any]:
+    """Nothing without `--tune`, and never what a flag has set."""
+    flags = {"batch_size": run.batch_size, "hidden": run.width, "epochs": run.epochs}
+    fixed = {name for name, given in flags.items() if given and model.has_loops}
+    return {k: v for k, v in space_of(model).items() if run.tune and k not in fixed}
+
+
 def _variants(study: Study, name: str, dataset: Dataset) -> Iterator[Case]:
     """What is trained on one dataset, with the worker's axes left open."""
     models = models_of(study, dataset)
@@ -73,10 +82,10 @@ def _variants(study: Study, name: str, dataset: Dataset) -> Iterator[Case]:
         if may_stop and study.run.early_stopping is not None:
             model = _changed(model, {"early_stopping": study.run.early_stopping}, "Options")
         scaling = dataset.scaling_for(label, network=model.has_loops)
-        for swept, width in _swept(model, study.run):
-            yield Case(
-                dataset=name, model=label, definition=swept, scaling=scaling, rows=rows, width=width
-            )
+        space = _searched(model, study.run)
+        known = {"scaling": scaling, "rows": rows, "tune": study.run.tune if space else None}
+        for swept, width in _swept(replace(model, search=space), study.run):  # type: ignore[type-var]
+            yield Case(dataset=name, model=label, definition=swept, width=width, **known)  # type: ignore[arg-type]
 
 
 def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
@@ -86,7 +95,7 @@ def _placed(variant: Case, backend: Backend, run: Settings) -> Iterator[Case]:
     if model.trained_by not in can.trains or not invited:
         return
     # Compiling takes longer than most trainings do.
-    loops = run.loop or (("tuned",) if model.takes_weights else ("stock", "tuned"))
+    loops = run.loop or (("tuned",) if model.takes_weights or variant.tune else ("stock", "tuned"))
     able = {*can.devices, *["gpu"] * bool(model.gpu_requirements)}
     devices = [d if kind_of(d) in able else "cpu" for d in map(resolve_device, run.device)]
     values: dict[str, Any] = {name: getattr(run, name) for name in WORKER_AXES}
@@ -118,7 +127,9 @@ def cases_of(study: Study, backends: Mapping[str, Backend]) -> list[Case]:
     if not cases:
         offers = "; ".join(f"{label} {b.abilities.in_words}" for label, b in backends.items())
         raise BenchError(f"No chosen backend can train a chosen model in that loop: {offers}.")
-    if len(cases) > _MOST_CASES or len(cases) * study.run.repeats > _MOST_TRIALS:
+    if study.run.tune and not any(case.tune for case in cases):
+        raise BenchError("--tune has nothing to try: give a model a `search` in a study file.")
+    if len(cases) > _MOST_CASES or len(cases) * len(study.run.seeds) > _MOST_TRIALS:
         raise BenchError(
             f"A study may have at most {_MOST_CASES:,} cases and {_MOST_TRIALS:,} trials. "
             "Sweep over fewer values, or lower --repeats."

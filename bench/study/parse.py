@@ -19,6 +19,7 @@ from bench.study.dataset import Dataset
 from bench.study.decode import decode
 from bench.study.interpreters import find_python, home_of
 from bench.study.requirements import expanded
+from bench.study.search import check_space
 from bench.study.study import Settings, Study, model_table
 from bench.study.targets import for_each_target, with_one_target
 
@@ -117,6 +118,7 @@ def parse_study(
             raise BenchError(f'{source}: "{name}" is reserved, so give [{place}] another name.')
         table = _based(table, built_in().models, f"{source}: {place}")
         models[name] = parse_model(table, source, place, folder, tree)
+        check_space(models[name], f"{source}: {place}")
     run = replace(
         study.run,
         backend=tuple(_located_backend(spec, folder) for spec in study.run.backend),

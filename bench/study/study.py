@@ -11,7 +11,13 @@ from bench.core.limits import Limit
 from bench.core.tree import Tree
 from bench.study.dataset import Dataset
 
-_LARGEST = LARGEST | {"repeats": 10_000, "threads": 10**6, "rows": 10**12}
+_LARGEST = LARGEST | {
+    "repeats": 10_000,
+    "folds": 1_000,
+    "tune": 100_000,
+    "threads": 10**6,
+    "rows": 10**12,
+}
 
 
 def _flag(help: str, default: Any = (), item: type = str) -> Any:
@@ -40,7 +46,11 @@ class Settings:
     files: tuple[str, ...] = _flag("ignored files and folders that your code needs in a gate")
     epochs: int | None = _flag("replaces each network's", None, int)
     early_stopping: int | None = _flag("patience in epochs or rounds; 0 is off", None, int)
-    repeats: int = _flag("seeds per case; default: 5", 5, int)
+    folds: int | None = _flag("cross-validate: test each row once, in this many trials", None, int)
+    repeats: int | None = _flag(
+        "seeds per case; default: 5, or with --folds 1 round of them", None, int
+    )
+    tune: int | None = _flag("try this many settings of each model, on validation rows", None, int)
     seed: int = _flag("the first seed; default: 0", 0, int)
     timeout: float | None = _flag("end a trial that takes more seconds", None, float)
 
@@ -54,8 +64,11 @@ class Settings:
                 if name in _LARGEST and number is not None and not 1 <= number <= _LARGEST[name]:
                     bound = "1 or more" if number < 1 else f"at most {_LARGEST[name]:,}"
                     raise ValueError(f"{name.replace('_', '-')} must be {bound}")
-        if not 0 <= self.seed <= 2**31 - _LARGEST["repeats"]:
-            raise ValueError(f"seed must be from 0 to {2**31 - _LARGEST['repeats']}")
+        if self.folds == 1:
+            raise ValueError("folds must be 2 or more")
+        most = 2**31 // (self.folds or 1) - _LARGEST["repeats"]
+        if not 0 <= self.seed <= most:
+            raise ValueError(f"seed must be from 0 to {most}")
         if not 0 <= (self.early_stopping or 0) <= _LARGEST["epochs"]:
             raise ValueError(f"early-stopping must be from 0 to {_LARGEST['epochs']:,}")
         if self.timeout is not None and not 0 < self.timeout < 1e9:
@@ -63,7 +76,9 @@ class Settings:
 
     @property
     def seeds(self) -> range:
-        return range(self.seed, self.seed + self.repeats)
+        """With K folds, seed s is fold s % K of round s // K."""
+        folds, repeats = self.folds or 1, self.repeats or (1 if self.folds else 5)
+        return range(self.seed * folds, (self.seed + repeats) * folds)
 
 
 def model_table(model: Model) -> dict[str, Any]:

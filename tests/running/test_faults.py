@@ -25,7 +25,7 @@ def test_each_fault_is_a_row_with_its_reason_and_the_rest_finish(cli, tmp_path):
         assert words in rows[name]["reason"]
     assert rows["Crashing"]["trials"] == 1  # the second seed ran in a new worker
 
-    (stored,) = (tmp_path / "results").iterdir()
+    (stored,) = (tmp_path / "results").glob("*.jsonl")
     for private in ("hunter2", "secret", str(Path(__file__).parents[2]), str(tmp_path)):
         assert private not in stored.read_text()
 

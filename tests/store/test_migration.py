@@ -22,7 +22,8 @@ def test_old_figures_and_conclusions_read_the_same(name, tmp_path):
         {(c["dataset"], c["subject"].split(",")[0], c["topic"], c["winner"]) for c in each}
         for each in (SHOWN[name]["conclusions"], shown["conclusions"])
     )
-    assert old <= new
+    # Intervals between models allow for shared rows, so some of those winners are no longer clear.
+    assert all(c in new or (c[2] == "baselines" and (*c[:3], None) in new) for c in old)
 
 
 @pytest.mark.parametrize("name", SHOWN)

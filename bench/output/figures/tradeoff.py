@@ -24,12 +24,14 @@ _TIME = "training time (s)"
 _RINGED = "Lower and further left is better, and nothing beats a ringed point on both."
 
 
-def _frontier(axes: Axes, points: Sequence[tuple[float, float]], error: str) -> dict[str, Line2D]:
+def _frontier(
+    axes: Axes, points: Sequence[tuple[float, float]], error: str, time: str = _TIME
+) -> dict[str, Line2D]:
     """Rings the unbeaten points and sets the axes. Returns its entry in the legend."""
     times, errors = zip(*unbeaten(points), strict=True)
     axes.step(times, errors, where="post", color=MUTED, lw=0.7, ls=":", zorder=1)
     (rings,) = axes.plot(times, errors, "o", ms=12, mfc="none", mec=INK, mew=0.8)
-    canvas.scaled(axes.xaxis, _TIME, (x for x, _ in points))
+    canvas.scaled(axes.xaxis, time, (x for x, _ in points))
     canvas.scaled(axes.yaxis, error, (y for _, y in points))
     axes.margins(0.1)
     return {"unbeaten": rings}
@@ -43,10 +45,13 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
     fills = {loop: _FILLS[loop] for loop in loops if len(loops) > 1}
     both_devices = len({result.row.device == "cpu" for result in results}) > 1
 
+    searched = any(result.row.tuning_s for result in results)
+
     def draw(axes: Axes) -> None:
         shapes = dict(zip(dict.fromkeys(r.row.model for r in results), cycle(_SHAPES)))
         colors = {result.row.backend: looks[result.row.backend].color for result in results}
-        points = [(result.row.train_s or 0, result.row.rmse or 0) for result in results]
+        points = [((r.row.train_s or 0) + (r.row.tuning_s or 0), r.row.rmse or 0) for r in results]
+        defaults = []
         for result, (x, y) in zip(results, points, strict=True):
             row, spread = result.row, result.row.rmse_sd or 0
             color, shape = colors[row.backend], shapes[row.model]
@@ -55,7 +60,16 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
             axes.plot([x, x], [y - spread, y + spread], color=color, lw=0.7, zorder=1.5)
             axes.plot(x, y, shape, color="white", ms=size, zorder=1.7)  # hides the whisker
             axes.plot(x, y, shape, color=color, ms=size, fillstyle=fill)
-        rings = _frontier(axes, points, f"RMSE (units of {short(target)})")
+            if row.default_train_s and row.default_rmse is not None:
+                defaults.append((row.default_train_s, row.default_rmse))
+                axes.plot(
+                    [row.default_train_s, x], [row.default_rmse, y], color=color, lw=0.7, zorder=1.4
+                )
+                axes.plot(*defaults[-1], shape, color=color, ms=size, mfc="white")
+        time = "total time (s)" if searched else _TIME
+        rings = _frontier(axes, [*points, *defaults], f"RMSE (units of {short(target)})", time)
+        if defaults:
+            rings["default settings"] = Line2D([], [], marker="h", c=MUTED, mfc="white", ls="")
         models = {m: Line2D([], [], marker=s, c=INK, ls="") for m, s in shapes.items()}
         keys = {
             f"{loop} loop": Line2D([], [], marker="h", ms=7, fillstyle=fill, c=MUTED, ls="")
@@ -73,7 +87,11 @@ def error_against_time(results: Sequence[Result], target: str, looks: Looks) -> 
     drawn = {"loop", "device"} if both_devices else {"loop"}
     if undrawn := [SWEPT.get(name, name) for name in differing if name not in drawn]:
         caption += f" Points that look alike differ in {listing(undrawn, 'or')}."
-    title = f"{results[0].row.dataset}: error against training time"
+    if searched:
+        caption += (
+            " A line leads from default settings to the best found, whose time has the search's."
+        )
+    title = f"{results[0].row.dataset}: error against {'total' if searched else 'training'} time"
     return Figure(title=title, caption=caption, draw=draw)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from bench.output.document import Document
 from bench.output.text import printable
 
-_FORMULA = ("=", "+", "-", "@")
+FORMULA = ("=", "+", "-", "@")
 
 
 def render(document: Document) -> str:
@@ -26,6 +26,6 @@ def _cells(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         if isinstance(value, str):
             # A spreadsheet runs such a cell as a formula, unless an apostrophe comes first.
-            yield name, "'" * value.lstrip().startswith(_FORMULA) + printable(value)
+            yield name, "'" * value.lstrip().startswith(FORMULA) + printable(value)
         else:
             yield name, json.dumps(value) if isinstance(value, list | dict | bool) else value
