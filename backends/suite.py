@@ -9,6 +9,8 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -18,7 +20,7 @@ from backends.profiling import Profiler
 from backends.provenance import is_users
 
 _TURN_S = 1e-3  # that the calls of one turn are to take
-_MOST_TURNS, _ALL_TURNS_S = 15, 0.3
+_MOST_TURNS, _ALL_TURNS_S = 15, 0.06
 _LONG_CALL_S = 10.0  # beyond this, a first call is not worth repeating
 _PROFILE_S = 0.2
 
@@ -38,6 +40,7 @@ class Side:
         self._requests, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self._files = json.loads(os.environ.pop("BENCH_TEST_FILES", "[]"))  # by name; none for all
         self._plan: dict[str, Any] = {}
         self._errors: dict[str, str] = {}  # by file
         self._result: dict[str, Any] = {}
@@ -85,8 +88,9 @@ class Side:
             longest = self._ask(waiting=run(range(n_calls)))
         stats, turns = fixture._make_stats(n_calls), min(_MOST_TURNS, _ALL_TURNS_S / longest)
         for _ in range(math.ceil(_PROFILE_S / longest if self._profiler else turns)):
-            stats.update(run(range(n_calls)))
-        return function(*args, **keywords)
+            seconds, result = run(None) if n_calls == 1 else (run(range(n_calls)), None)
+            stats.update(seconds)
+        return result if n_calls == 1 else function(*args, **keywords)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Iterator[None]:
@@ -106,6 +110,11 @@ class Side:
             it, call, *args, **keywords
         )
         yield
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Later rounds need only some files."""
+        is_test = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        return True if is_test and self._files and collection_path.name not in self._files else None
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -127,7 +136,8 @@ class Side:
         found = {
             i.nodeid: i for i in session.items if "benchmark" in getattr(i, "fixturenames", ())
         }
-        files = sorted({str(item.path) for item in found.values()})
+        paths = {item.path for item in found.values()} | {config.rootpath / f for f in self._errors}
+        files = sorted(str(path) for path in paths if path.is_file())
         settings = config.inipath and str(config.inipath)
         self._plan = self._ask(
             tests=list(found), errors=self._errors, files=files, settings=settings
@@ -163,5 +173,8 @@ def main() -> None:
     side, arguments = Side(), sys.argv[3:]
     for name in [name for name in sys.modules if name.partition(".")[0] == "backends"]:
         del sys.modules[name]  # the team may have a package of that name
+    folders = getattr(find_spec("bench"), "submodule_search_locations", None) or ()
+    if not any(Path(folder, "pytest_plugin.py").exists() for folder in folders):
+        arguments += ["-p", "no:bench"]  # their benchmarks have the name of our package
     sys.argv = ["pytest", *arguments]
     sys.exit(pytest.main(arguments, plugins=[side]))

@@ -7,12 +7,14 @@ faults    a worse RMSE, a broken import and more epochs, with no history
 memory    sharing a core against taking turns, on a change that is bound by memory
 upgrade   Keras 2.15 against Keras 3, in two commits
 peers     time to a verdict, against asv
+suites    `--pytest` on two public projects, beside `--benchmark-compare-fail`
+script    `--command` on a training script, beside hyperfine
 history   `history` over many stored runs
 """
 
 import argparse
 
-from gate_benchmark import history, live, peers
+from gate_benchmark import history, live, peers, work
 
 
 def main() -> None:
@@ -28,6 +30,12 @@ def main() -> None:
         command.add_argument("--at-once", type=int, default=1, help="tries that run side by side")
         command.set_defaults(main=part)
     command.add_argument("--only", nargs="+", choices=live.KINDS, default=live.KINDS)
+
+    for part in (work.suites, work.script):
+        command = commands.add_parser(part.__name__)
+        command.add_argument("--tries", type=int, default=10)
+        command.add_argument("--peer-tries", type=int, default=3)
+        command.set_defaults(main=part)
 
     command = commands.add_parser("peers")
     command.add_argument("--rounds", type=int, default=3)

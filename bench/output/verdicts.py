@@ -68,13 +68,13 @@ def _headline(judgement: Judgement) -> str:
     return f"{verdict.capitalize()}{share(r for r in rows if r.verdict == verdict)}: {sides}"
 
 
-def _details(rows: Sequence[MetricVerdict]) -> Section:
+def _details(rows: Sequence[MetricVerdict], *, naming: bool) -> Section:
     """The gravest cases first, each named once, as a line of its own if it is the only one."""
     cases = sorted(
         grouped(rows, lambda row: row.case).values(),
         key=lambda group: min(GRAVEST_FIRST.index(row.verdict) for row in group),
     )
-    several = len(cases) > 1
+    several = len(cases) > 1 or naming
     lines = (
         (
             *[row.case if row is group[0] else ""] * several,
@@ -92,7 +92,7 @@ def _details(rows: Sequence[MetricVerdict]) -> Section:
         headers=(*["Case"] * several, "Metric", "Base", "New", "Ratio", "Interval", "Verdict"),
         rows=tuple(lines),
         numeric=frozenset({"Base", "New", "Ratio", "Interval"}),
-        notes=(f"Case: {rows[0].case}.",) if len(cases) == 1 else (),
+        notes=(f"Case: {rows[0].case}.",) if cases and not several else (),
     )
 
 
@@ -161,7 +161,10 @@ def verdicts(judgement: Judgement) -> Document:
     rows = judgement.rows
     few = len({row.case for row in rows}) <= _FEW_CASES
     listed = [row for row in rows if few or (row.verdict != "same" and not _unjudged(row))]
-    details, same = _details(listed), {row.case for row in rows} - {row.case for row in listed}
+    details, same = (
+        _details(listed, naming=not few),
+        {row.case for row in rows} - {row.case for row in listed},
+    )
     in_one_line = (
         [f"The same: {counted(len(same), 'benchmark')}."] if judgement.of_work and same else []
     )

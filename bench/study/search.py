@@ -13,15 +13,15 @@ from bench.study.decode import decode
 
 _FIXED = {"kind", "code", "python", "requirements", "params", "search", "callbacks"}
 
-# After the space for an MLP of Gorishniy et al. (2021), as pytabkit has it: narrowed to small
-# tables, and with the activation and the batch size added.
+# After the space for an MLP of Gorishniy et al. (2021), as pytabkit has it: with ranges moved
+# to suit small tables, and with the activation and the batch size added.
 NETWORK_SPACE: dict[str, Any] = {
-    "hidden": [[64, 64], [128, 128], [256, 256], [64] * 3, [128] * 3, [128] * 4],
-    "activation": ["relu", "tanh"],
-    "dropout": [0.0, 0.05],
-    "learning_rate": {"low": 5e-4, "high": 1e-2, "log": True},
-    "weight_decay": {"low": 1e-8, "high": 1e-3, "log": True},
-    "batch_size": [16, 32, 64],
+    "hidden": [[64] * 2, [64] * 3, [128] * 2, [128] * 3],
+    "activation": ["relu", "tanh", "sigmoid"],
+    "dropout": [0.0, 0.0, 0.0, 0.1],  # mostly none
+    "learning_rate": {"low": 2e-3, "high": 2e-2, "log": True},
+    "weight_decay": {"low": 1e-8, "high": 1e-4, "log": True},
+    "batch_size": [32, 64, 128],
 }
 
 

@@ -118,17 +118,22 @@ def test_is_fine(benchmark):
 
 @pytest.mark.slow
 def test_trouble_in_one_test_neither_stalls_nor_shifts_the_others(bench, project):
-    project.write("tests/test_troubled.py", TROUBLED)
-    project.write("tests/test_unloadable.py", "import absent_module")
+    project.write("bench/test_troubled.py", TROUBLED)
+    project.write("bench/test_unloadable.py", "from pkg.helper import RIDGE\nassert RIDGE == 1")
+    project.write("bench/test_never_loads.py", "import absent_module")
+    project.write("bench/__init__.py", "")  # which hides our own package
     project.helper(ridge=2)
-    status, data = bench("ab", "--base", "main", "--pytest", "tests", "--timeout", "1.5", *QUICKLY)
+    status, data = bench("ab", "--base", "main", "--pytest", "bench", "--timeout", "1.5", *QUICKLY)
+    (never,) = (row for row in data["rows"] if "never" in row["dataset"])
+    data["rows"].remove(never)
     found = verdicts(data)
+    assert never["verdict"] == "broken"
     assert found.pop("test_is_fine") in ("same", "inconclusive")
     worse = ("test_crashes", "test_hangs", "test_fails", "collection")
     assert (status, found) == (1, dict.fromkeys(worse, "worse") | {"test_is_broken": "broken"})
-    assert data["added"] == ["tests/test_troubled.py::test_is_new"]
+    assert data["added"] == ["bench/test_troubled.py::test_is_new"]
     assert (
-        "Skipped, though the base runs it: tests/test_troubled.py::test_is_skipped."
+        "Skipped, though the base runs it: bench/test_troubled.py::test_is_skipped."
         in data["notes"]
     )
 

@@ -34,7 +34,7 @@ from bench.running.runner import new_header
 from bench.store.encoding import as_stored
 from bench.store.run import StoredRun
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS = 6
 
 
 class _Measure:

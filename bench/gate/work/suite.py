@@ -34,11 +34,15 @@ _STARTING_S = 300.0
 class _Pytest:
     """One side's process. `message` is its latest, and `ended` says why there will be no more."""
 
-    def __init__(self, site: Site, words: Sequence[str], core: int | None) -> None:
+    def __init__(
+        self, site: Site, words: Sequence[str], core: int | None, tests: Sequence[str] = ()
+    ) -> None:
         self.site, self._log = site, tempfile.TemporaryFile()  # noqa: SIM115
         command = [str(site.python), "-c", _SIDE, str(BACKENDS), "", *site.located(words)]
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
         variables = site.variables() | ({} if core is None else {"BENCH_SHARES_CORE": "1"})
+        files = {Path(name.partition("::")[0]).name for name in tests}
+        variables["BENCH_TEST_FILES"] = json.dumps(sorted(files))
         with starting_on(core):
             self.kept = Kept(command, variables, cwd=site.folder, **streams)
         self._pipes: Any = self.kept.process
@@ -137,25 +141,33 @@ class SuiteRunner:
         self._lanes: dict[int, list[Site]] = {}
         self._running: set[_Pytest] = set()
         self._killed = False
-        with closing(_Pytest(today.copy("collecting"), work.words, None)) as collector:
-            _await([collector], _STARTING_S)
-        found, self.settled = collector.message, dict[str, Pair]()
-        errors = found.get("errors", {})
-        if ended := collector.ended:
-            if not collector.failed_in_conftest:
-                raise BenchError(f"pytest {work.text} does not start: {ended.reason}")
-            errors = {"conftest.py": ended.reason}
-        for file, reason in errors.items():
-            self.settled[f"{file}::collection"] = (
-                _ABSENT,
-                Outcome("failed", today.explained(reason)),
-            )
-        self.names: list[str] = found.get("tests", [])
-        if not (self.names or self.settled):
+        collector = today.copy("collecting")
+        found = self._collected(collector)
+        if reason := found.get("refusal"):
+            raise BenchError(f"pytest {work.text} does not start: {reason}")
+        self.names: list[str] = found["tests"]
+        if not (self.names or found["errors"]):
             raise BenchError(
                 f"pytest {work.text} selects no test that uses the `benchmark` fixture."
             )
-        self._share(found, collector.site.tree.root, today)
+        self._share(found, collector.tree.root, today)
+        before = self._collected(sites[0].copy("base"))["errors"] if found["errors"] else {}
+        self.settled: dict[str, Pair] = {
+            f"{file}::collection": (
+                Outcome("failed", sites[0].explained(before[file])) if file in before else _ABSENT,
+                Outcome("failed", today.explained(reason)),
+            )
+            for file, reason in found["errors"].items()
+        }
+
+    def _collected(self, site: Site) -> Message:
+        with closing(_Pytest(site, self._words, None)) as side:
+            _await([side], _STARTING_S)
+        if not side.ended:
+            return side.message
+        if side.failed_in_conftest:
+            return {"tests": [], "errors": {"conftest.py": side.ended.reason}}
+        return {"errors": {}, "refusal": side.ended.reason}
 
     def _share(self, collected: Message, root: Path, today: Site) -> None:
         """Gives both sides today's benchmarks, and pytest's settings."""
@@ -222,7 +234,7 @@ class SuiteRunner:
         plan = {"shares_core": core is not None, "profile": profile}
         while (left := [name for name in names if name not in found]) and not self._killed:
             with ExitStack() as stack:
-                started = (_Pytest(site, self._words, core) for site in self._lanes[lane])
+                started = (_Pytest(site, self._words, core, left) for site in self._lanes[lane])
                 sides = [stack.enter_context(closing(side)) for side in started]
                 self._running.update(sides)
                 stack.callback(self._running.difference_update, sides)
