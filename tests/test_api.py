@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.running.environments import cache_dir
+
+CACHE = cache_dir()
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -39,7 +42,8 @@ def test_an_estimator_gets_its_own_requirements(tmp_path):
 
 
 @pytest.mark.frameworks
-def test_the_fixture_times_training_alone(pytester):
+def test_the_fixture_times_training_alone(pytester, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE_DIR", str(CACHE))  # pytester moves the home folder
     pytester.makepyfile("""
         import pytest
         from bench.pytest_plugin import cases

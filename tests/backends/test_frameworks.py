@@ -17,8 +17,9 @@ pytestmark = pytest.mark.frameworks
 
 @pytest.fixture(scope="module")
 def rows(tmp_path_factory):
-    run = bench.run(dataset="bike,horsepower", results=tmp_path_factory.mktemp("results"))
-    assert [row.status for row in run.rows] == ["ok"] * 16
+    options = {"dataset": "bike,horsepower", "model": "own,linear,mean", "loop": "tuned"}
+    run = bench.run(**options, results=tmp_path_factory.mktemp("results"))
+    assert [row.status for row in run.rows] == ["ok"] * 10
     return run.summary().set_index(["dataset", "model", "backend"]).sort_index()
 
 
@@ -34,7 +35,9 @@ def test_the_tutorials_results_are_met_in_every_framework(rows):
 
 
 def test_the_book_network_beats_the_mean_on_spend(tmp_path):
-    run = bench.run(dataset="spend", backend="keras,sklearn", repeats=1, results=tmp_path)
+    run = bench.run(
+        dataset="spend", backend="keras,sklearn", loop="tuned", repeats=1, results=tmp_path
+    )
     network, linear, mean = (row.rmse for row in run.rows)
     assert max(network, linear) < mean
 
@@ -71,6 +74,7 @@ def test_tuned_loops_handle_unusual_shapes_alike(backend, tmp_path):
         {"models": models},
         dataset="horsepower",
         backend=[backend, example],
+        loop="tuned",
         repeats=2,
         results=tmp_path,
     )

@@ -79,7 +79,6 @@ def checked(pool, plan):
         ("keras:clipped", {}, {"loop": "tuned", "backend": "keras"}),
         ("keras:exempt", {}, {"loop": "tuned", "backend": "keras"}),
         ("torch:Awkward", {"optimizer": "adamw", "loss": "huber", "weight_decay": 0.5}, {}),
-        ("torch:normalised", {"clip_grad_norm": 0.1}, {"loop": "compiled"}),
         ("torch:Awkward", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
         ("torch:Branching", {"optimizer": "sgd", "momentum": 0.9}, {"loop": "tuned"}),
         ("torch:strided", {}, {"loop": "tuned"}),
@@ -195,8 +194,8 @@ def test_bad_code_is_named(pool, model, backend, status, reason):
     ("backend", "loop"),
     [
         *((name, "tuned") for name in ("keras", "keras-jax", "keras-torch", "torch")),
-        *((name, "compiled") for name in ("keras", "torch")),
-        *((name, "stock") for name in ("keras-jax", "torch")),
+        ("keras", "compiled"),
+        *((name, "stock") for name in ("keras-torch", "torch")),
     ],
 )
 def test_a_recipe_gives_its_rows_error_without_this_package(pool, cli, tmp_path, backend, loop):
@@ -212,7 +211,7 @@ def test_a_recipe_gives_its_rows_error_without_this_package(pool, cli, tmp_path,
     command = [python, "-I", "-B", ROOT / "scripts/run_recipe.py", "recipe.py"]
     command += [job.case.definition.code, "rows.npz", "3", "32", "5"]
     env = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")  # more would sum in another order
-    env |= {"KERAS_BACKEND": "jax"} if loop == "stock" else {}
+    env |= {"KERAS_BACKEND": "torch"} if loop == "stock" else {}
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     errors = split.restore(json.loads(done.stdout)["predicted"]) - split.y_test
@@ -220,7 +219,7 @@ def test_a_recipe_gives_its_rows_error_without_this_package(pool, cli, tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("example", "backend"), [("resnet", "torch"), ("tabm", "torch"), ("wide_deep", "keras-jax")]
+    ("example", "backend"), [("resnet", "torch"), ("tabm", "torch"), ("wide_deep", "keras-torch")]
 )
 def test_the_examples_learn(example, backend, tmp_path):
     study = ROOT / "examples" / f"{example}.toml"

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,21 @@ def test_a_planted_mistake_fails_the_command(cli, mistake):
         ("tuned", "ok", False),
     ]
     assert done.rows[1]["deviation"] > 1e-2
+
+
+@pytest.mark.frameworks
+def test_run_advises_no_loop_that_differs_from_stock(cli):
+    python = environments.build(parse_backend("torch"), "cpu", SILENT)
+    options = ("--torch", f"{SUPPORT}/torch_models.py:normalised", "--dataset", "bike")
+    options += ("--backend", f"{SUPPORT}/planted_loops.py:StaleStatistics@{python}")
+    done = cli(
+        "run", *options, "--repeats", 1, "--epochs", 3, "--trainings", 99, "--format", "json"
+    )
+    data = json.loads(done.out)
+    assert [advice["loop"] for advice in data["advice"]] == ["stock"]
+    assert all(row["next_setup_s"] is not None for row in data["rows"])
+    stored = cli("show", "--format", "json")
+    assert json.loads(stored.out)["advice"][0]["trainings"] == 1
 
 
 @pytest.mark.frameworks

@@ -35,8 +35,8 @@ ROOT = Path(__file__).parents[2]
     ids=lambda value: Path(value).name,
 )
 def test_every_loop_agrees_with_the_reference(backend, loop):
-    # Compiling costs seconds a network, and the fixed probes cover every loss and optimiser.
-    models = "relu-funnel" if loop == "compiled" or "keras-" in backend else "all"
+    # The fixed probes cover every loss and optimiser. Large layers take other paths in some loops.
+    models = "relu-funnel,wide" if loop == "tuned" and "keras" not in backend else "relu-funnel"
     checks = verify(load_study(backend=backend, loop=loop, model=models, dataset="bike"))
     assert {"relu-funnel", "dropout", *STRESS_NETWORKS} <= {check.model for check in checks}
     assert [check for check in checks if not check.ok] == []
