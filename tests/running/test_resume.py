@@ -108,5 +108,5 @@ def test_resuming_retries_failures_and_refuses_changes(tmp_path, cli):
 def test_two_runs_share_a_folder(tmp_path, uninterrupted):
     for command in [Family().start(tmp_path, *LONG) for _ in range(2)]:
         command.communicate()
-    runs = [read_run(path) for path in (tmp_path / "results").iterdir()]
+    runs = [read_run(path) for path in (tmp_path / "results").glob("*.jsonl")]
     assert [errors(run.trials) for run in runs] == [uninterrupted] * 2

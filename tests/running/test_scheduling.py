@@ -70,13 +70,20 @@ def test_a_run_that_trained_no_network_is_not_ok(tmp_path, gone, ok):
     assert run_study(study, Context(results=tmp_path, open_executor=fake.open)).ok == ok
 
 
+@two_cores
 @pytest.mark.slow
-def test_a_worker_computes_on_one_core(cli, tmp_path):
+def test_a_training_function_has_one_core_and_a_framework_may_use_all(cli, tmp_path):
     log = tmp_path / "log"
+    (tmp_path / "mine.py").write_text(
+        "import os\n"
+        "def fit(X, y):\n"
+        "    assert len(os.sched_getaffinity(0)) == 1\n"
+        "    return lambda X: X[:, 0]\n"
+    )
+    cli("run", "--dataset", "bike", "--train", "mine.py:fit", "--repeats", 1, "--results", "mine")
+    assert only_run(tmp_path / "mine").ok
     cli("run", *SMALL, *faulty("Logged", "AlsoLogged"), env={**os.environ, "EPOCH_LOG": str(log)})
-    logged = epochs(log)
-    assert len(logged) == 20
-    assert all("+" not in cores for _, _, _, cores, _ in logged)
+    assert [cores.count("+") + 1 for *_, cores, _ in epochs(log)] == [len(usable_cores())] * 20
 
 
 @two_cores
