@@ -79,7 +79,10 @@ def _scan(step: Any, size: int, state: Any, data: Any, order: Any) -> Any:
 
 def _prepare(model: Any, data: Any) -> None:
     """All of Keras's private API that this loop needs."""
-    model._symbolic_build(data_batch=data)
+    try:
+        model._symbolic_build(data_batch=data)
+    except RuntimeError as error:  # Keras wraps the model's own error in general advice
+        raise error.__context__ or error from None
     if hasattr(model, "_record_training_state_sharding_spec"):  # in older releases
         model._record_training_state_sharding_spec()
 
