@@ -31,6 +31,8 @@ def main() -> None:
         keras.utils.set_random_seed(seed)
         model = module[name](x.shape[1])
         model.compile(keras.optimizers.AdamW(weight_decay=0.01), "huber")
+        # A row's loss is built already. To build it, `fit` would draw one more order of rows.
+        model.test_on_batch(x[:2], y[:2])
         recipe["train"](
             model, x, y, callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=note)], **options
         )

@@ -97,6 +97,7 @@ def test_text_in_params_is_neither_stored_nor_printed_whatever_its_name(cli, tmp
         printed.append(cli("run", "s.toml", "--name", f"r{len(printed)}"))
     printed += [cli("compare", "r0", "r1", "--format", "markdown"), cli("report")]
     assert "params.passwd" in printed[2].out and "OSError: refused" in printed[0].out
-    stored = [path.read_text() for path in (tmp_path / "results").rglob("*") if path.is_file()]
+    files = [path for path in (tmp_path / "results").rglob("*") if path.is_file()]
+    stored = [path.read_text(errors="replace") for path in files]
     for text in [*stored, *(done.out + done.err for done in printed)]:
         assert "hunter2" not in text and "swordfish" not in text
