@@ -30,17 +30,22 @@ class Profiler:
         self.seconds: dict[str, float] = defaultdict(float)
         self._clock: clock.Clock | None = None
         self._cpu_s: dict[int, float] = {}  # of the other threads, at the last sample
+        # A span may be shorter than the time between samples, so both carry over to the next.
+        self._due_s, self._unsampled_s = _EVERY_S, 0.0
         signal.signal(signal.SIGALRM, self._sample)
 
     def start(self) -> None:
         self._others()
         self._clock = clock.Clock(alone=True)
         self._clock.start()
-        signal.setitimer(signal.ITIMER_REAL, _EVERY_S)
+        signal.setitimer(signal.ITIMER_REAL, self._due_s)
 
     def stop(self) -> None:
-        self._clock = None
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        span, self._clock = self._clock, None
+        self._due_s = signal.setitimer(signal.ITIMER_REAL, 0)[0] or _EVERY_S
+        if span:
+            span.stop()
+            self._unsampled_s += span.elapsed_s
 
     def _others(self) -> list[tuple[str, float]]:
         """The other threads that are in the user's code, and what each has used since last time."""
@@ -57,10 +62,10 @@ class Profiler:
         return found
 
     def _sample(self, number: int, frame: Any) -> None:
-        if not (span := self._clock):
+        if not self._clock:
             return
-        span.stop()
-        left_s = span.elapsed_s
+        self.stop()
+        left_s, self._unsampled_s = self._unsampled_s, 0.0
         for name, used_s in self._others():
             self.seconds[name] += used_s
             left_s -= used_s

@@ -36,7 +36,8 @@ def seconds(timestamps: Cells) -> Floats:
     per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[timestamps.type.unit]
     ticks = timestamps.cast(pa.int64())
     whole, part = np.divmod(np.asarray(ticks.fill_null(0)), per_second)
-    return np.where(np.asarray(ticks.is_null()), np.nan, whole + part / per_second)
+    found: Floats = np.where(np.asarray(ticks.is_null()), np.nan, whole + part / per_second)
+    return found
 
 
 def read_dates(words: Cells, day_first: bool | None, place: str) -> Floats:

@@ -160,7 +160,7 @@ class _BodyReader:
         for place in self.decimals.intersection(range(width)):
             with suppress(pa.ArrowInvalid):
                 columns[place] = columns[place].cast(pa.float64())
-        short = [lines[place] for place, row in uneven.items() if len(row) < width]
+        short = [int(lines[place]) for place, row in uneven.items() if len(row) < width]
         return columns, lines[np.sort(places)], short
 
 

@@ -120,7 +120,8 @@ def _unit_divisors(units: Cells, digits: Cells) -> Floats:
     counted = pc.value_counts(units.filter(pc.match_substring_regex(digits, "[1-9]"))).to_pylist()
     usual = max(counted, key=lambda entry: entry["counts"])["values"] if counted else ""
     agrees = np.asarray(pc.equal(units, usual)) | matching(digits, "^[0.,]+$")
-    return np.where(agrees, 100.0 if usual == "%" else 1.0, np.nan)
+    divisors: Floats = np.where(agrees, 100.0 if usual == "%" else 1.0, np.nan)
+    return divisors
 
 
 def _cast(digits: Cells, pattern: str, thousands: str) -> Floats:

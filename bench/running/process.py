@@ -19,6 +19,7 @@ from backends.redaction import without_params
 from backends.wire import receive, send
 from bench.core.shipped import BACKENDS
 from bench.core.tree import Tree
+from bench.running.endings import ending, tail
 from bench.running.executor import OnPause
 from bench.running.kept import Kept
 from bench.running.watch import Watch
@@ -173,11 +174,7 @@ class WorkerProcess:
         code = self._process.wait()
         if code == -signal.SIGKILL:
             return "the worker was killed, perhaps for lack of memory"
-        how = f"exited with status {code}" if code >= 0 else f"crashed ({signal.strsignal(-code)})"
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4096))
-        last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        last = without_params(last, models)
-        return f"the worker {how}{f'; its last output was: {last}' if last else ''}"
+        return f"the worker {ending(code, without_params(tail(self._log), models), n_lines=1)}"
 
     def kill(self) -> None:
         self._kept.kill()

@@ -14,8 +14,9 @@ from pathlib import Path
 from bench.core.errors import BenchError
 from bench.core.shipped import BACKENDS
 from bench.gate.work.kinds import Work
-from bench.gate.work.pairs import Outcome, Pair, Patience, ending, last_output
+from bench.gate.work.pairs import Outcome, Pair, Patience
 from bench.gate.work.sites import Site, starting_on
+from bench.running.endings import ending, tail
 from bench.running.kept import Kept
 from bench.running.watch import Watch
 
@@ -88,7 +89,7 @@ class _Running:
             return None
         self._watch.stop()
         if status:
-            return Outcome("failed", self._site.explained(ending(status, last_output(self._log))))
+            return Outcome("failed", self._site.explained(f"it {ending(status, tail(self._log))}"))
         wall_s, cpu_s, peak_mb = map(float, (self._notes / ".usage").read_text().split())
         metrics = {
             "train_s": cpu_s + wall_s * self._watch.idle_share if self._shares_core else wall_s,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Literal, Protocol
+from typing import Literal, Protocol
 
 _BOTH_BUSY = 10  # times the patience: where neither side is done, neither is hung by comparison
 
@@ -53,14 +53,3 @@ class Patience:
     def expired(self) -> Outcome:
         reason = f"not done after {self._limit_s:.0f} s. If it takes that long, raise --max-seconds"
         return Outcome("timeout", reason)
-
-
-def last_output(log: IO[bytes], n_lines: int = 3, most: int = 400) -> str:
-    log.seek(max(0, log.seek(0, 2) - 4096))
-    lines = log.read().decode(errors="replace").strip().splitlines()
-    return " | ".join(line.strip() for line in lines[-n_lines:] if line.strip())[-most:]
-
-
-def ending(status: int, output: str) -> str:
-    how = f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
-    return f"it {how}; its output ends: {output}" if output else f"it {how}"

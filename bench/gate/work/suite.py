@@ -17,8 +17,9 @@ from bench.core.errors import BenchError
 from bench.core.shipped import BACKENDS
 from bench.core.tree import project_root
 from bench.gate.work.kinds import Work
-from bench.gate.work.pairs import Outcome, Pair, Patience, ending, last_output
+from bench.gate.work.pairs import Outcome, Pair, Patience
 from bench.gate.work.sites import Site, starting_on
+from bench.running.endings import ending, tail
 from bench.running.kept import Kept
 from bench.running.process import BOOT
 
@@ -62,9 +63,9 @@ class _Pytest:
 
     def read(self) -> None:
         if not (chunk := os.read(self.fileno(), 2**16)):
-            reason = ending(self.kept.process.wait(), last_output(self._log))
-            self.failed_in_conftest = "while loading conftest" in last_output(self._log, 99, 4096)
-            self.ended = Outcome("failed", self.site.explained(reason))
+            status, output = self.kept.process.wait(), tail(self._log)
+            self.failed_in_conftest = "while loading conftest" in output
+            self.ended = Outcome("failed", self.site.explained(f"it {ending(status, output)}"))
         elif (received := self._received + chunk).endswith(b"\n"):
             self.message, self._received = json.loads(received), b""
         else:
