@@ -9,6 +9,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from backends.provenance import is_users
 
 _TURN_S = 1e-3  # that the calls of one turn are to take
 _MOST_TURNS, _ALL_TURNS_S = 15, 0.06
+_LEAST_CALLS = 100  # in a piece of a round, so that waking up is a small part of it
 _LONG_CALL_S = 10.0  # beyond this, a first call is not worth repeating
 _PROFILE_S = 0.2
 
@@ -33,8 +35,12 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def _enough_turns(turn_s: float) -> int:
+    return math.ceil(_ALL_TURNS_S / max(turn_s, _ALL_TURNS_S / _MOST_TURNS))
+
+
 class Side:
-    """A plugin. `plan` has `tests`, in order, `shares_core` and `profile`."""
+    """A plugin. `plan` has `tests`, in order, `shares_core`, `profile` and some tests' `rounds`."""
 
     def __init__(self) -> None:
         self._requests, self._replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
@@ -45,6 +51,8 @@ class Side:
         self._errors: dict[str, str] = {}  # by file
         self._result: dict[str, Any] = {}
         self._profiler: Profiler | None = None
+        self._call_s: list[float] = []  # in each turn of the test
+        self._n_pieces = 1  # the turns that a round is split into
 
     def _ask(self, **message: Any) -> Any:
         print(json.dumps(message), file=self._replies, flush=True)
@@ -56,20 +64,26 @@ class Side:
         """Around pytest-benchmark's runner, which gives seconds, or seconds and the result."""
         has_own_timer = getattr(fixture._timer, "__module__", None) != "time"
 
-        def run(calls: Any) -> Any:
+        def turn(calls: Any) -> tuple[float, Any]:
             self._ask(waiting=None)
             clock = Clock(alone=self._plan["shares_core"] and not has_own_timer)
             clock.start()
             if self._profiler:
                 self._profiler.start()
             try:
-                found = own(calls)
+                seconds, result = (own(calls), None) if calls else own(None)
             finally:
                 if self._profiler:
                     self._profiler.stop()
             clock.stop()
-            share = clock.elapsed_s / clock.wall_s  # in which it had the core
-            return found * share if calls else (found[0] * share, found[1])
+            seconds *= clock.elapsed_s / clock.wall_s  # the share in which it had the core
+            self._call_s.append(seconds / len(calls) if calls else seconds)
+            return seconds, result
+
+        def run(calls: Any) -> Any:
+            if not calls:
+                return turn(None)
+            return sum(turn(calls[i :: self._n_pieces])[0] for i in range(self._n_pieces))
 
         return run
 
@@ -86,11 +100,22 @@ class Side:
         while longest < _TURN_S / 2:
             n_calls = math.ceil(n_calls * _TURN_S / max(longest, _TURN_S / 100))
             longest = self._ask(waiting=run(range(n_calls)))
-        stats, turns = fixture._make_stats(n_calls), min(_MOST_TURNS, _ALL_TURNS_S / longest)
-        for _ in range(math.ceil(_PROFILE_S / longest if self._profiler else turns)):
+        stats = fixture._make_stats(n_calls)
+        n_turns = math.ceil(_PROFILE_S / longest) if self._profiler else _enough_turns(longest)
+        for _ in range(n_turns):
             seconds, result = run(None) if n_calls == 1 else (run(range(n_calls)), None)
             stats.update(seconds)
         return result if n_calls == 1 else function(*args, **keywords)
+
+    def _pedantic(self, fixture: Any, own: Any, *, rounds: int, iterations: int) -> Any:
+        """The same calls in more turns, if its rounds are few. It reports if they are too many."""
+        rounds = self._plan["rounds"].get(fixture.fullname) or rounds
+        wanted = math.ceil(_MOST_TURNS / max(rounds, 1))
+        self._n_pieces = max(min(wanted, iterations // _LEAST_CALLS), 1)
+        result = own(rounds=rounds, iterations=iterations)
+        if (enough := _enough_turns(self._call_s[-1] * iterations)) < rounds:
+            self._result["enough_rounds"] = enough
+        return result
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Iterator[None]:
@@ -104,10 +129,13 @@ class Side:
 
         vars(config.option).update(_OPTIONS)
         kind: Any = BenchmarkFixture
-        make_runner = kind._make_runner
+        make_runner, pedantic = kind._make_runner, kind._raw_pedantic
         kind._make_runner = lambda it, *given: self._runner(it, make_runner(it, *given))
         kind._raw = lambda it, call, /, *args, **keywords: self._repeated(
             it, call, *args, **keywords
+        )
+        kind._raw_pedantic = lambda it, target, *, rounds, iterations, **others: self._pedantic(
+            it, partial(pedantic, it, target, **others), rounds=rounds, iterations=iterations
         )
         yield
 
@@ -124,7 +152,8 @@ class Side:
     def pytest_runtest_call(self, item: Any) -> Iterator[None]:
         yield
         stats = item.funcargs["benchmark"].stats
-        self._result["seconds"] = list(stats.stats.data) if stats else []
+        if stats and (n_rounds := len(stats.stats.data)):  # earlier turns only warmed it up
+            self._result["seconds"] = self._call_s[-n_rounds * self._n_pieces :]
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed or report.skipped:
@@ -144,7 +173,7 @@ class Side:
         )
         items = [found[name] for name in self._plan["tests"]]
         for item, following in zip(items, [*items[1:], None], strict=False):
-            self._result = {}
+            self._result, self._call_s, self._n_pieces = {}, [], 1
             self._profiler = Profiler() if self._plan["profile"] else None
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             if self._profiler:

@@ -25,16 +25,14 @@ def main() -> None:
     for part in (live.faults, live.memory, live.upgrade):
         commands.add_parser(part.__name__).set_defaults(main=part)
 
-    for part in (live.verdicts, live.moved, live.kinds):
+    for part in (live.verdicts, live.moved, live.kinds, work.suites, work.script):
         command = commands.add_parser(part.__name__)
         command.add_argument("--at-once", type=int, default=1, help="tries that run side by side")
-        command.set_defaults(main=part)
-    command.add_argument("--only", nargs="+", choices=live.KINDS, default=live.KINDS)
-
-    for part in (work.suites, work.script):
-        command = commands.add_parser(part.__name__)
-        command.add_argument("--tries", type=int, default=10)
-        command.add_argument("--peer-tries", type=int, default=3)
+        if part in (work.suites, work.script):
+            command.add_argument("--tries", type=int, default=10)
+            command.add_argument("--peer-tries", type=int, default=3)
+        if choices := {live.kinds: live.KINDS, work.suites: list(work.SUITES)}.get(part):
+            command.add_argument("--only", nargs="+", choices=choices, default=choices)
         command.set_defaults(main=part)
 
     command = commands.add_parser("peers")

@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from itertools import pairwise, product
+from statistics import median
 from unittest.mock import patch
 
 from tabulate import tabulate
@@ -77,7 +78,7 @@ def kinds(at_once: int, only: list[str]) -> None:
 
 
 def _alone_s(project: Project) -> float:
-    arguments = ("run", "study.toml", "--repeats", "9", "--format", "json")
+    arguments = ("run", "study.toml", "--repeats", "3", "--format", "json")
     return json.loads(timed(*BENCH, *arguments, cwd=project.folder)[1].stdout)["rows"][0]["train_s"]
 
 
@@ -85,9 +86,13 @@ def moved(at_once: int) -> None:
     lines = []
     for before, after in pairwise((*KINDS[:3], KINDS[0])):
         with new_project(before) as project:
-            base_s = _alone_s(project)
-            project.write("src/pkg/train.py", TRAININGS[after])
-            alone = f"{100 * (_alone_s(project) / base_s - 1):+.1f}%"
+            ratios = []
+            for _ in range(5):  # in turns, since the machine's speed drifts
+                project.write("src/pkg/train.py", TRAININGS[before])
+                base_s = _alone_s(project)
+                project.write("src/pkg/train.py", TRAININGS[after])
+                ratios.append(_alone_s(project) / base_s)
+            alone = f"{100 * (median(ratios) - 1):+.1f}%"
             lines.append([before, after, *_line(_outputs(project, (), 5, at_once, "check")), alone])
     print(tabulate(lines, ["From", "To", *_HEADERS, "`run`, on a quiet machine"], "github"))
 

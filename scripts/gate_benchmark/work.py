@@ -1,13 +1,18 @@
 """`--pytest` on two public projects' own suites, and `--command`, beside the usual tools."""
 
 import json
+import re
+import shlex
 import shutil
 import sys
 import tarfile
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -17,40 +22,58 @@ from timing import BENCH, timed
 
 from gate_benchmark.project import busy_loops
 
-# Its suite, what that needs, and the file and function that are made slower.
-PROJECTS = {
-    "graphql-core==3.3.2": (
-        "tests/benchmarks",
-        ("pytest-asyncio", "pytest-describe", "pytest-timeout"),
-        "src/graphql/validation/validate.py",
-        "validate",
-    ),
-    "cattrs==26.2.1": (
-        "bench/test_primitives.py bench/test_attrs_nested.py",
-        ("attrs", "typing_extensions"),
-        None,
-        None,
-    ),
-}
-_A_TENTH_MORE = """
-
-def _slower(function):
-    import functools, time
-
-    @functools.wraps(function)
+# Both sides have the wrapper, so that only `MORE` differs.
+_EVERY_TENTH_CALL_TWICE = """
+def _slower(function, calls=__import__("itertools").count()):
+    def slower(*args):
+        if not next(calls) % 10 and MORE:
+            function(*args)
+        return function(*args)
+    return slower
+"""
+_EACH_CALL_LONGER = """
+def _slower(function, clock=__import__("time").thread_time):
     def slower(*args, **keywords):
-        began = time.thread_time()
-        result = function(*args, **keywords)
-        end = began + 1.1 * (time.thread_time() - began)
-        while time.thread_time() < end:
+        began, result = clock(), function(*args, **keywords)
+        end = began + (1.1 if MORE else 1) * (clock() - began)
+        while clock() < end:
             pass
         return result
-
     return slower
-
-
-{0} = _slower({0})
 """
+
+
+@dataclass(frozen=True)
+class Suite:
+    release: str
+    tests: str
+    needs: tuple[str, ...]
+    file: str
+    function: str  # that is given a tenth more work
+    wrapper: str
+    callers: str  # a pattern for the tests that call it
+
+
+SUITES = {
+    "cattrs": Suite(
+        "cattrs==26.2.1",
+        "bench/test_primitives.py bench/test_attrs_primitives.py bench/test_tuples.py",
+        ("attrs", "typing_extensions"),
+        "src/cattrs/converters.py",
+        "BaseConverter.structure",
+        _EVERY_TENTH_CALL_TWICE,
+        "test_structure",
+    ),
+    "spp": Suite(
+        "space_packet_parser==6.2.0",
+        "tests/benchmark -k 'not packet_parsing'",
+        ("lxml", "click", "rich"),
+        "space_packet_parser/xtce/definitions.py",
+        "XtcePacketDefinition.from_xtce",
+        _EACH_CALL_LONGER,
+        "xtce",
+    ),
+}
 _SCRIPT = """\
 import numpy as np
 
@@ -109,56 +132,72 @@ def _gate(folder: Path, *flags: object) -> tuple[float, list[dict]]:
     ]
 
 
-def _report(label: str, tries: list[tuple[float, list[dict]]]) -> None:
+def _tries(folder: Path, flags: tuple, count: int, at_once: int) -> list[tuple[float, list[dict]]]:
+    """The first runs alone, so that it can be timed."""
+    first = _gate(folder, *flags)
+    with ThreadPoolExecutor(at_once) as threads:
+        return [first, *threads.map(lambda _: _gate(folder, *flags), range(count - 1))]
+
+
+def _report(label: str, tries: list[tuple[float, list[dict]]], slower: str | None) -> None:
+    """`slower` is a pattern for the cases that are."""
+
+    def is_slower(row: dict) -> bool:
+        return bool(slower and re.search(slower, row["model"]))
+
     rows = [row for _, each in tries for row in each]
-    alarms = sum(any(row["verdict"] == "worse" for row in each) for _, each in tries)
-    worse = Counter(row["model"] for row in rows if row["verdict"] == "worse")
-    same = sum(row["verdict"] == "same" for row in rows) / len(rows)
+    alarms = sum(any(r["verdict"] == "worse" and not is_slower(r) for r in e) for _, e in tries)
+    found = sum(any(r["verdict"] == "worse" and is_slower(r) for r in e) for _, e in tries)
+    print(f"{label}: {len(tries[0][1])} cases, {len(tries)} tries, the first {tries[0][0]:.1f} s")
+    print(f"  {alarms} tries with a false alarm, {found} with a find")
+    for name, wanted in (("unchanged", False), ("slower", True)):
+        if own := [row for row in rows if is_slower(row) == wanted]:
+            ratios = sorted(row["ratio"] for row in own)
+            verdicts = dict(Counter(row["verdict"] for row in own))
+            print(f"  {name}: {verdicts}, {ratios[0]:.3f} to {ratios[-1]:.3f}", flush=True)
+
+
+def _plain(python: Path, folder: Path, suite: Suite, *options: str) -> tuple[float, list[str]]:
+    """With the tests that it calls slower."""
+    command = [python, "-m", "pytest", *shlex.split(suite.tests), "-o", "pythonpath=src ."]
+    storage = f"--benchmark-storage={folder.parent}/saved"
+    seconds, done = timed(*command, storage, *options, cwd=folder, ok=(0, 1))
+    return seconds, re.findall(r"^\s*(test\S+) .* - Field", done.stdout + done.stderr, re.MULTILINE)
+
+
+def _plant(suite: Suite, folder: Path) -> None:
+    _unpack(suite.release, folder)
+    with (folder / suite.file).open("a") as source:
+        source.write(f"\nMORE = False{suite.wrapper}{suite.function} = _slower({suite.function})\n")
+
+
+def _beside_pytest(python: Path, folder: Path, suite: Suite, tries: int, *, more: bool) -> None:
+    options = ("--benchmark-compare", "--benchmark-compare-fail=median:5%")
+    seconds, named = zip(
+        *(_plain(python, folder, suite, *options) for _ in range(tries)), strict=True
+    )
+    right = [[bool(more and re.search(suite.callers, name)) for name in each] for each in named]
     print(
-        f"{label}: {len(tries[0][1])} cases, {len(tries)} tries, {alarms} with a `worse` "
-        f"{dict(worse)}, {same:.0%} `same`, median {median(s for s, _ in tries):.1f} s",
+        f"  {options[1]}: {tries} tries of {median(seconds):.1f} s, "
+        f"{sum(not all(each) for each in right)} with a false alarm, "
+        f"{sum(map(any, right))} with a find, {sum(map(sum, right))} tests found",
         flush=True,
     )
 
 
-def _plain(python: Path, folder: Path, suite: str, *options: str) -> tuple[float, bool]:
-    """With whether it failed."""
-    command = [
-        python,
-        "-m",
-        "pytest",
-        *suite.split(),
-        "-o",
-        "pythonpath=src .",
-        "--benchmark-enable",
-    ]
-    seconds, done = timed(*command, *options, cwd=folder, ok=(0, 1))
-    return seconds, "Performance has regressed" in done.stdout + done.stderr
-
-
-def suites(tries: int, peer_tries: int) -> None:
-    for release, (suite, needs, file, function) in PROJECTS.items():
-        python = python_with("pytest", "pytest-benchmark", *needs)
-        with _repository(lambda folder, r=release: _unpack(r, folder)) as folder, busy_loops():
-            storage = f"--benchmark-storage={folder.parent}/saved"
-            if peer_tries:
-                seconds, _ = _plain(python, folder, suite, storage, "--benchmark-save=a")
-                print(f"{release}, one plain run: {seconds:.1f} s")
-            for change in ("unchanged", "10% slower") if file else ("unchanged",):
-                if change != "unchanged":
-                    with (folder / file).open("a") as source:
-                        source.write(_A_TENTH_MORE.format(function))
-                found = [_gate(folder, "--pytest", suite, "--python", python) for _ in range(tries)]
-                _report(f"{release}, {change}", found)
-                failing = (storage, "--benchmark-compare", "--benchmark-compare-fail=median:5%")
-                alarms = [
-                    _plain(python, folder, suite, *failing)[1]
-                    for _ in range(peer_tries if change == "unchanged" else 0)
-                ]
-                print(
-                    f"  --benchmark-compare-fail=median:5%: {sum(alarms)} alarms in {len(alarms)}",
-                    flush=True,
-                )
+def suites(tries: int, peer_tries: int, at_once: int, only: list[str]) -> None:
+    for suite in map(SUITES.get, only):
+        python = python_with("pytest", "pytest-benchmark", *suite.needs)
+        flags = ("--pytest", suite.tests, "--python", python)
+        with _repository(partial(_plant, suite)) as folder, busy_loops():
+            _plain(python, folder, suite, "--benchmark-save=base")
+            for more in (False, True):
+                source = folder / suite.file
+                source.write_text(source.read_text().replace("MORE = False", f"MORE = {more}"))
+                found = _tries(folder, flags, tries if more else 2 * tries, at_once)
+                label = f"{suite.release}, {'10% more work' if more else 'unchanged'}"
+                _report(label, found, suite.callers if more else None)
+                _beside_pytest(python, folder, suite, peer_tries, more=more)
 
 
 def _hyperfine(folder: Path) -> tuple[float, bool]:
@@ -171,7 +210,7 @@ def _hyperfine(folder: Path) -> tuple[float, bool]:
     return seconds, new["mean"] > 1.05 * base["mean"]
 
 
-def script(tries: int, peer_tries: int) -> None:
+def script(tries: int, peer_tries: int, at_once: int) -> None:
     """A script of about 2 s, whose number of steps is found first."""
 
     def write(folder: Path, steps: float) -> None:
@@ -185,8 +224,8 @@ def script(tries: int, peer_tries: int) -> None:
         shutil.copy(folder / "train.py", folder.parent / "base.py")
         for change, factor in (("unchanged", 1.0), ("10% more steps", 1.1)):
             write(folder, steps * factor)
-            _report(change, [_gate(folder, "--command", "python train.py") for _ in range(tries)])
-            if found := [_hyperfine(folder) for _ in range(peer_tries)]:
-                seconds, alarms = zip(*found, strict=True)
-                lines.append([change, len(found), sum(alarms), median(seconds)])
+            found = _tries(folder, ("--command", "python train.py"), tries, at_once)
+            _report(change, found, "train" if factor > 1 else None)
+            seconds, alarms = zip(*(_hyperfine(folder) for _ in range(peer_tries)), strict=True)
+            lines.append([change, peer_tries, sum(alarms), median(seconds)])
     print(tabulate(lines, ["hyperfine", "Tries", "Over 5% slower", "Seconds"], "github"))

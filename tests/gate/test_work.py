@@ -39,12 +39,14 @@ def test_pedantic(benchmark, record):
     def setup():
         record.append("setup")
         return (5000,), {}
-    options = {"setup": setup, "teardown": record.append, "rounds": 9, "warmup_rounds": 1}
+    options = {"setup": setup, "teardown": record.append, "rounds": 19, "warmup_rounds": 1}
     assert len(benchmark.pedantic(library.steady, **options)) == 5000
-    assert record == ["setup", 5000] * 10
+    assert record == ["setup", 5000] * 20
 
 def test_iterations(benchmark):
-    assert benchmark.pedantic(library.steady, (500,), rounds=9, iterations=20)[-1] == 499
+    calls = []
+    benchmark.pedantic(calls.append, (0,), rounds=2, iterations=1001)
+    assert len(calls) == 2003  # the last is for the result
 
 def test_no_benchmark():
     raise AssertionError
@@ -84,6 +86,26 @@ def test_an_unchanged_suite_finds_the_slower_function_and_no_other(bench, projec
         "train_s",
     )
     assert data["hotspots"][0]["function"] == "total (library.py)"
+
+
+LONG_ROUNDS = """
+import time
+
+def test_long(benchmark):
+    calls = []
+    benchmark.pedantic(lambda: calls.append(time.sleep(0.07)), rounds=4)
+    with open({log!r}, "a") as log:
+        print(len(calls), file=log)
+"""
+
+
+@pytest.mark.slow
+def test_long_rounds_run_as_written_and_then_fewer_times(bench, project, tmp_path_factory):
+    log = tmp_path_factory.mktemp("outside") / "rounds"
+    project.write("benchmarks/test_speed.py", LONG_ROUNDS.format(log=str(log)))
+    bench("check", "--base", "main", "--pytest", "benchmarks", *QUICKLY)
+    rounds = log.read_text().split()
+    assert set(rounds) == {"4", "1"} and len(rounds) == 8
 
 
 TROUBLED = """

@@ -141,6 +141,8 @@ class SuiteRunner:
         self._sites, self._words, self._patience_s = sites, work.words, patience_s
         self._lanes: dict[int, list[Site]] = {}
         self._running: set[_Pytest] = set()
+        # For `pedantic` tests that have run as written. None where fewer rounds make one fail.
+        self._rounds: dict[str, int | None] = {}
         self._killed = False
         collector = today.copy("collecting")
         found = self._collected(collector)
@@ -220,7 +222,13 @@ class SuiteRunner:
                     found.append((Outcome("failed", side.site.explained(failed[file])), []))
                 else:
                     found.append((ended or _ABSENT, []))
-            yield name, _paired(*found)
+            if plan["rounds"].get(name) and any(each.status == "failed" for each, _ in found):
+                self._rounds[name] = None
+            else:
+                yield name, _paired(*found)
+            for side in running:
+                if enough := side.message.get("result", {}).get("enough_rounds"):
+                    self._rounds.setdefault(name, enough)
             if any(side.ended for side in running):
                 return
             for side in running:
@@ -232,8 +240,8 @@ class SuiteRunner:
         if lane not in self._lanes:  # lanes run at the same time, so each has files of its own
             self._lanes[lane] = [site.copy(f"lane-{lane}") for site in self._sites]
         found: dict[str, Pair] = {}
-        plan = {"shares_core": core is not None, "profile": profile}
         while (left := [name for name in names if name not in found]) and not self._killed:
+            plan = {"shares_core": core is not None, "profile": profile, "rounds": {**self._rounds}}
             with ExitStack() as stack:
                 started = (_Pytest(site, self._words, core, left) for site in self._lanes[lane])
                 sides = [stack.enter_context(closing(side)) for side in started]
