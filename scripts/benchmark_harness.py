@@ -44,8 +44,8 @@ def default() -> None:
 
 
 def release() -> None:
-    """The default run against release 0.1.0's, in turns."""
-    programs = {"0.1.0": released(), "now": BENCH}
+    """The default run against the last release's, in turns."""
+    programs = {"released": released(), "now": BENCH}
     for program in programs.values():  # builds the environments
         timed(*program, "run", "--epochs", 1, "--repeats", 1)
     rounds = [[timed(*program, "run")[0] for program in programs.values()] for _ in range(3)]

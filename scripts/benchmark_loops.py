@@ -2,6 +2,7 @@
 
 `peak` times the fast loops on `spend` against their multiplications at the core's best rate.
 `residual` and `architectures` time models of the kind that users bring, and verify them.
+`sequential` times a built-in network beside the same layers as a user's model.
 `recipes` times each printed recipe, without this package, against its row.
 """
 
@@ -62,6 +63,13 @@ STUDIES = {
     "peak": {"run": {"dataset": "spend", "model": "own"}},
     "diamonds": {"run": {"dataset": "diamonds", "model": "own", "epochs": 1}},
     "untuned": {"run": {"dataset": "friedman:5000", "model": list(UNTUNED)}, "models": UNTUNED},
+    "sequential": {
+        "run": {"dataset": "bike", "model": ["relu-100x3", "keras", "torch"]},
+        "models": {
+            kind: {kind: f"{HERE}/loop_models/in_{kind}.py:plain", "epochs": 50, "batch_size": 50}
+            for kind in ("keras", "torch")
+        },
+    },
     "residual": own_models(residual=32),
     "architectures": own_models(attention=64, gated=256, embedded=32),
     "recipes": own_models(residual=32),

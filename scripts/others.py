@@ -8,7 +8,7 @@ from bench.running.environments import build
 from bench.running.progress import SILENT
 from bench.study.backend import parse_backend
 
-RELEASE = "dfcfbdb"  # 0.1.0
+RELEASE = "8bf57a4"  # 0.2.0
 _ROOT = Path(__file__).absolute().parents[1]
 
 

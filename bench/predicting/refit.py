@@ -67,6 +67,8 @@ def _plan(run: StoredRun, result: Result, training_data: Any) -> Plan:
     study = stored_study(run.header, only=stored, file=file)
     if training_data is not None and not is_file:
         study = replace(study, frames={stored.dataset: training_data})
+    elif (own := study.datasets.get(stored.dataset)) and not (own.file or own.generator):
+        raise BenchError("The run was given a DataFrame. Pass it again, as the training data.")
     plan = make_plan(study)
     case = next((c for c in plan.cases if c.coordinates == stored.coordinates), None)
     if not case or as_stored(case.definition) != stored.definition:

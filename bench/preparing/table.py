@@ -92,6 +92,13 @@ def load_with_new_rows(
         optional = [*find_all(dataset.drop, list(sheet.columns), sheet.label), known.target.name]
         sheet = stack(sheet, given, optional)
         roles = assign(sheet, dataset, keep_columns=known.frame is not None, n_new=new.n_rows)
+    kinds = {each.column.name: each.column.kind for each in roles.features}
+    for column in (each.column for each in known.features):
+        if kinds.get(column.name) != column.kind:
+            raise BenchError(
+                f'Column "{column.name}" of {new.label} must hold a {column.kind}, '
+                f"written as in {sheet.label}."
+            )
     fitted = np.flatnonzero(np.isin(roles.sheet_rows, known.sheet_rows))
     roles = roles.take(np.concatenate([fitted, np.arange(roles.n_rows)[-new.n_rows :]]))
     order = known.holdout.by_time

@@ -167,6 +167,11 @@ class Parser:
         values = np.full(len(filled), np.nan)
         if not durations_only and filled[matching(words.plain, dates.DATE)].sum() >= enough:
             values = dates.read_dates(words.plain, self._dataset.day_first, self._place(name))
+            # A spreadsheet writes a date as a number where its cell has lost its format.
+            if len(unread := np.flatnonzero(np.isnan(values) & ~marked)):
+                numbers = read_numbers(words.plain.take(unread)).values(".")
+                if (days := dates.from_numbers("date", numbers)) is not None:
+                    values[unread] = days
         if filled[~np.isnan(values)].sum() < enough:
             kind, values = read_times("duration" if durations_only else name, words.plain)
         if filled[~np.isnan(values)].sum() < enough:
@@ -198,7 +203,8 @@ class Parser:
         return column
 
     def _place(self, name: str) -> str:
-        return f'Column "{name}" of {self._sheet.label}'
+        labels = dict.fromkeys(origin.label for origin in self._sheet.origins)
+        return f'Column "{name}" of {" and ".join(labels)}'
 
 
 def _are_postcodes(name: str, cells: Cells) -> bool:

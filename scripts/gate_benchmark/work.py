@@ -66,7 +66,7 @@ SUITES = {
     ),
     "spp": Suite(
         "space_packet_parser==6.2.0",
-        "tests/benchmark -k 'not packet_parsing'",
+        "tests/benchmark -k 'not simple_packet'",
         ("lxml", "click", "rich"),
         "space_packet_parser/xtce/definitions.py",
         "XtcePacketDefinition.from_xtce",

@@ -15,6 +15,11 @@ def _model(n_features, body):
     return model
 
 
+def plain(n_features):
+    hidden = [layers.Dense(100, "relu") for _ in range(3)]
+    return keras.Sequential([keras.Input((n_features,)), *hidden, layers.Dense(1)])
+
+
 def residual(n_features):
     def body(x):
         x = layers.Dense(64)(x)

@@ -9,6 +9,11 @@ class Skip(nn.Sequential):
         return x + super().forward(x)
 
 
+def plain(n_features):
+    hidden = [layer for n in (n_features, 100, 100) for layer in (nn.Linear(n, 100), nn.ReLU())]
+    return nn.Sequential(*hidden, nn.Linear(100, 1))
+
+
 def residual(n_features):
     def block():
         norm = nn.BatchNorm1d(64)

@@ -66,10 +66,26 @@ def test_new_rows_keep_their_order_and_get_the_fit_of_all_rows(run):
     np.testing.assert_allclose(run.predict(new, model="linear").predicted, found.predicted)
 
 
+def test_new_dates_may_be_a_spreadsheets_numbers(tmp_path):
+    days = pd.date_range("2024-01-01", periods=63)
+    frame = pd.DataFrame({"sold": days.strftime("%Y-%m-%d"), "price": days.day_of_week + 1.0})
+    old = frame[:60].sample(frac=1, random_state=0)
+    run = bench.run(data=old, target="price", model="linear", results=tmp_path, progress=False)
+    written, counted = (
+        run.predict(pd.DataFrame({"sold": sold}), model="linear", training_data=old).predicted
+        for sold in (frame.sold[60:], [45352, 45353, 45354])
+    )
+    np.testing.assert_allclose(counted, written)
+    with pytest.raises(bench.BenchError, match="Pass it again"):
+        run.predict(frame, model="linear")
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
         ("column", 'new.csv has no column "area"'),
+        ("words", 'Column "area" of new.csv must hold a number'),
+        ("doubt", 'Column "area" of shops.csv and new.csv'),
         ("data", "The data of shops have changed"),
         ("model", 'no result for model "ridge"'),
         ("output", "which holds the data"),
@@ -77,6 +93,12 @@ def test_new_rows_keep_their_order_and_get_the_fit_of_all_rows(run):
 )
 def test_a_bad_request_is_named_and_nothing_is_written(run, capsys, fault, message):
     shops(5, 1).drop(columns=["area"] if fault == "column" else []).to_csv("new.csv", index=False)
+    if fault == "words":
+        shops(50, 1).assign(area=[f"plot {n % 5}" for n in range(50)]).to_csv(
+            "new.csv", index=False
+        )
+    if fault == "doubt":
+        shops(2, 1).assign(area=["$1", "€2"]).to_csv("new.csv", index=False)
     if fault == "data":
         shops(60, 2).to_csv("shops.csv", index=False)
     changes = {"model": {"linear": "ridge"}, "output": {"out.csv": "new.csv"}}.get(fault, {})
