@@ -1,6 +1,7 @@
 """`--pytest` on two public projects' own suites, and `--command`, beside the usual tools."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -20,6 +21,7 @@ from others import python_with
 from tabulate import tabulate
 from timing import BENCH, timed
 
+from bench.running.process import THREAD_VARIABLES
 from gate_benchmark.project import busy_loops
 
 # Both sides have the wrapper, so that only `MORE` differs.
@@ -212,6 +214,7 @@ def _hyperfine(folder: Path) -> tuple[float, bool]:
 
 def script(tries: int, peer_tries: int, at_once: int) -> None:
     """A script of about 2 s, whose number of steps is found first."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # for hyperfine, as the gate has it
 
     def write(folder: Path, steps: float) -> None:
         folder.mkdir(exist_ok=True)
