@@ -91,7 +91,7 @@ class Clock:
         return self._alone_s if self._alone else self.wall_s
 
 
-def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> float:
+def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock], least_s: float) -> float:
     """The time of a warm call: the median of some batches, each far longer than reading a clock."""
 
     def each_s(n_calls: int) -> float:
@@ -104,7 +104,8 @@ def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock]) -> flo
 
     first_s = each_s(1)
     n_calls = math.ceil(_BATCH_S / max(first_s, 1e-6))
-    others = (each_s(n_calls) for _ in range(2 if first_s > _LONG_S else _BATCHES - 1))
+    n_batches = max(3 if first_s > _LONG_S else _BATCHES, int(least_s / max(first_s, _BATCH_S)))
+    others = (each_s(n_calls) for _ in range(n_batches - 1))
     return statistics.median([first_s, *others])
 
 

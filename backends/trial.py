@@ -296,7 +296,13 @@ def measure(setting: Setting, ready: SetUp, report: Report) -> Trained:
     costs, calls = (
         ({}, ())
         if request.verifying
-        else time_predictions(regressor, setting.x_test, setting.new_clock, thorough=thorough)
+        else time_predictions(
+            regressor,
+            setting.x_test,
+            setting.new_clock,
+            thorough=thorough,
+            shares_core=request.shares_core,
+        )
     )
     training.evaluation.stop()
     metrics = metrics | costs | _counts(setting, regressor, training)

@@ -28,7 +28,8 @@ def benchopt(backend: str, *more: str) -> tuple[object, ...]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--loop", nargs="+", choices=("stock", "tuned"), default=["tuned"])
+    args = parser.parse_args()
     solvers = {
         benchopt("keras", "pyarrow", *parse_backend("torch").requirements): (
             *("-s", "keras", "-s", "torch", "-s", "sklearn-ols"),
@@ -37,21 +38,21 @@ def main() -> None:
     }
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
     environment["PEER_TABLES"] = str(HERE.parent / "datasets")
-    times: dict[str, list[float]] = {"benchopt": [], "stock": [], "tuned": []}
+    times: dict[str, list[float]] = {name: [] for name in ("benchopt", *args.loop)}
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(HERE / "peer", Path(folder, "peer"))  # it writes beside itself
         theirs = ("run", copy, "-r", 5, "--no-cache", "--no-plot", "--no-display")
         ours = (*BENCH, "run", "--dataset", "bike,horsepower", "--model", "own,linear")
         timed(*ours, "--epochs", 1, "--repeats", 1, cwd=folder)  # builds the environments
-        for _ in range(rounds):
+        for _ in range(args.rounds):
             commands = ((*program, *theirs, *chosen) for program, chosen in solvers.items())
             times["benchopt"].append(sum(timed(*c, env=environment)[0] for c in commands))
-            for loop in ("stock", "tuned"):
+            for loop in args.loop * 3:
                 times[loop].append(timed(*ours, "--loop", loop, cwd=folder)[0])
-    peer, stock, tuned = map(statistics.median, times.values())
+    peer_s = statistics.median(times["benchopt"])
     for name, values in times.items():
-        print(f"{name}: {', '.join(f'{value:.1f} s' for value in values)}")
-    print(f"{peer / tuned:.1f}× sooner: {peer / stock:.2f}× harness, {stock / tuned:.1f}× loops")
+        seconds = ", ".join(f"{value:.1f} s" for value in values)
+        print(f"{name}: {seconds}; {peer_s / statistics.median(values):.1f}× sooner")
 
 
 if __name__ == "__main__":

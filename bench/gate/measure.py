@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -89,9 +90,9 @@ class Measure:
                 executor = self._context.open_executor(deployment, progress)
                 executors.append(stack.enter_context(closing(executor)))
                 executor.start(plan.cases[series.index] for series in every)
-            import_quantile()
             for executors in started:
                 self._await(executors, every[0].index)
+            threading.Thread(target=import_quantile).start()  # while the first pairs train
             yield started
 
     def _await(self, executors: Sequence[Executor], index: int) -> None:

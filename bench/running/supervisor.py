@@ -2,7 +2,6 @@
 
 import sys
 import threading
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from backends.messages import Failure, Ready, Train, Trained
 from bench.core.errors import BenchError, Unavailable
 from bench.running import environments
 from bench.running.executor import OnPause, Started
-from bench.running.machine import usable_cores
 from bench.running.precision import require_precision
 from bench.running.process import Launch, WorkerProcess
 from bench.running.progress import Progress
@@ -20,8 +18,6 @@ from bench.study.devices import gpus
 NOT_INSTALLED = "its first run will install"
 
 _START_UP_S = 300.0  # on top of a trial's time limit, where there is one
-# Were all to start at once, the slowest import would end up alone beside idle cores.
-_STARTING = threading.Semaphore(len(usable_cores()) + 1)
 _ENDED = Failure("failed", "its worker could not be started")
 
 
@@ -42,14 +38,13 @@ class Supervisor:
         self._starting.start()
 
     def _spawn(self, python: Path) -> Ready | Failure:
-        with _STARTING if not self._launch.cores else nullcontext():
-            with self._lock:
-                if self._killed:
-                    return _ENDED
-                if self._process:
-                    self._process.close()
-                process = self._process = WorkerProcess(python, self._launch)
-            return process.start_up(self._timeout_s and self._timeout_s + _START_UP_S)
+        with self._lock:
+            if self._killed:
+                return _ENDED
+            if self._process:
+                self._process.close()
+            process = self._process = WorkerProcess(python, self._launch)
+        return process.start_up(self._timeout_s and self._timeout_s + _START_UP_S)
 
     def _in_own_environment(self, why: str) -> Started:
         backend = environments.like_here(self._launch.backend)

@@ -18,7 +18,7 @@ from gate_benchmark.project import REQUIREMENTS, TRAININGS, Project, busy_loops,
 
 # The change, its flags, and how often to try it.
 SMALL_CHANGES = {
-    "unchanged": ({}, (), 40),
+    "unchanged": ({}, (), 10),
     "5% more work": ({"work": 0.05}, (), 10),
     "a 5% sleep": ({"sleep": 0.05}, (), 10),
     "3% more work": ({"work": 0.03}, ("--threshold", "0.01"), 5),

@@ -36,7 +36,7 @@ from pkg import helper
 
 
 def work(X, units):
-    for _ in range(10 * units):
+    for _ in range(5 * units):
         np.tanh(X @ X[:35].T).sum()
 
 

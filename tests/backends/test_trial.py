@@ -122,5 +122,5 @@ def test_timing_a_call_takes_a_bounded_number_of_them(call_s, n_calls):
         def stop(self):
             self.elapsed_s = (len(calls) - self.began) * call_s
 
-    assert clock.typical_s(lambda: calls.append(0), Counting) == pytest.approx(call_s)
+    assert clock.typical_s(lambda: calls.append(0), Counting, 0.0) == pytest.approx(call_s)
     assert len(calls) == pytest.approx(n_calls, abs=6)
