@@ -128,11 +128,12 @@ def open_metrics(samples: Samples, limits: Limits, *, mid_round: bool) -> set[st
     if not mid_round and any(row.verdict == "worse" for row in rows):
         suspect = (row for row in left if row.cost.ratio > 1 + (row.threshold or 0))
         return {row.metric for row in suspect} & {"train_s"}
-    early = samples.shared_core and len(set(samples.processes or ())) < _SECOND_LOOK
+    early = len(set(samples.processes or ())) < _SECOND_LOOK
     for row in rows:
-        if early and row.metric == "train_s" and row.verdict == "same":
+        if samples.shared_core and row.metric == "train_s" and row.verdict == "same":
             shift = blocking(samples, limits.confidence(samples, METRICS["train_s"]))
-            if shift.ratio * row.cost.ratio > 1 + 3 * (row.threshold or 0):
+            margins = (shift.ratio * row.cost.ratio - 1) / (row.threshold or 1)
+            if (early and margins > 3) or (shift.low > 1 and margins > 1):
                 left.append(row)
     return {row.metric for row in left}
 

@@ -12,6 +12,7 @@ from bench.stats.intervals import Interval, between_runs, paired, paired_by_seed
 from bench.stats.noise import disturbed_trials
 
 _EXACT_FIT = 1 - 1e-12  # an R² that leaves only rounding, whose ratios mean nothing
+_BLOCKED_RISK = 0.1  # its share of the risk: by chance alone it is often beyond the margin
 _BUSY_DRIFT = 0.08  # other programs also take the caches, which no counter shows
 
 
@@ -47,7 +48,7 @@ def _training(samples: Samples, metric: Metric, confidence: float) -> Interval:
     So blocked time decides only where it is shown to change the ratio, or adds no noise to it.
     """
     whole, work = (_by_process(samples, cost, confidence) for cost in (metric.cost, _cpu_s))
-    shift = blocking(samples, confidence)
+    shift = blocking(samples, 1 - (1 - confidence) * _BLOCKED_RISK)
     if shift.low > 1 or shift.high < 1:
         return whole
     return min(whole, work, key=lambda each: each.high / each.ratio)

@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 from support.fake import Fake
 from support.gate import row_of, verdicts
+from support.runs import case
 
 from backends.messages import Failure
+from bench.core.trial import Trial
 from bench.gate import commands
+from bench.gate.judge import Limits, judge_case
 from bench.gate.request import Request
+from bench.gate.samples import Samples
 from bench.running.runner import Context
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sides share a core only on Linux")
@@ -119,6 +123,24 @@ def test_erratic_waiting_leaves_unchanged_work_the_same_and_hides_no_long_sleep(
     assert found.count("same") >= 19
     slept = [judged(noisy(seed, waiting=0.1, blocked_s=0.15))[0].verdict for seed in range(10)]
     assert slept == ["worse"] * 10
+
+
+def test_erratic_waiting_takes_only_a_small_share_of_the_risk():
+    def verdict(draw):
+        base, new = (
+            [
+                Trial(case=0, seed=n, status="ok", machine="", metrics=times)
+                for n, s in enumerate(draw.uniform(0, 2, 4))
+                if (times := {"train_cpu_s": 2.0, "train_s": 2.0 + s})
+            ]
+            for _ in range(2)
+        )
+        known = {"seeds": range(4), "processes": range(4), "shared_core": True}
+        samples = Samples(label="", case=case(), base=base, new=new, **known)
+        return judge_case(samples, Limits((), fine=True))[0].verdict
+
+    draw = np.random.default_rng(0)
+    assert [verdict(draw) for _ in range(1000)].count("worse") <= 3
 
 
 def test_more_cpu_time_is_no_loss_in_a_training_that_mostly_sleeps():
