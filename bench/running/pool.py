@@ -124,7 +124,7 @@ class WorkerPool:
 
     def started(self, case: Case) -> Started:
         self.start([case])
-        for supervisor in self._supervisors.values():
+        for supervisor in list(self._supervisors.values()):  # other threads may add to them
             supervisor.join()
         started = self._supervisors[case.worker].started
         if isinstance(started.reply, Failure) and started.reply.bad_request:
@@ -146,6 +146,6 @@ class WorkerPool:
 
     def close(self) -> None:
         self.kill()
-        for supervisor in self._supervisors.values():
+        for supervisor in list(self._supervisors.values()):
             supervisor.close()
         self._folders.close()
