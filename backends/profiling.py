@@ -28,24 +28,23 @@ class Profiler:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
-        self._clock: clock.Clock | None = None
+        self._running = False
         self._cpu_s: dict[int, float] = {}  # of the other threads, at the last sample
         # A span may be shorter than the time between samples, so both carry over to the next.
-        self._due_s, self._unsampled_s = _EVERY_S, 0.0
+        self._due_s, self._unsampled = _EVERY_S, clock.Clock(alone=True)
         signal.signal(signal.SIGALRM, self._sample)
 
     def start(self) -> None:
         self._others()
-        self._clock = clock.Clock(alone=True)
-        self._clock.start()
+        self._unsampled.start()
+        self._running = True
         signal.setitimer(signal.ITIMER_REAL, self._due_s)
 
     def stop(self) -> None:
-        span, self._clock = self._clock, None
+        was_running, self._running = self._running, False
         self._due_s = signal.setitimer(signal.ITIMER_REAL, 0)[0] or _EVERY_S
-        if span:
-            span.stop()
-            self._unsampled_s += span.elapsed_s
+        if was_running:
+            self._unsampled.stop()
 
     def _others(self) -> list[tuple[str, float]]:
         """The other threads that are in the user's code, and what each has used since last time."""
@@ -62,10 +61,10 @@ class Profiler:
         return found
 
     def _sample(self, number: int, frame: Any) -> None:
-        if not self._clock:
+        if not self._running:
             return
         self.stop()
-        left_s, self._unsampled_s = self._unsampled_s, 0.0
+        left_s, self._unsampled = self._unsampled.elapsed_s, clock.Clock(alone=True)
         for name, used_s in self._others():
             self.seconds[name] += used_s
             left_s -= used_s
