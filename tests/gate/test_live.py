@@ -126,15 +126,12 @@ def test_erratic_waiting_leaves_unchanged_work_the_same_and_hides_no_long_sleep(
 
 
 def test_erratic_waiting_takes_only_a_small_share_of_the_risk():
+    def trial(seed, waiting_s):
+        times = {"train_cpu_s": 2.0, "train_s": 2.0 + waiting_s}
+        return Trial(case=0, seed=seed, status="ok", machine="", metrics=times)
+
     def verdict(draw):
-        base, new = (
-            [
-                Trial(case=0, seed=n, status="ok", machine="", metrics=times)
-                for n, s in enumerate(draw.uniform(0, 2, 4))
-                if (times := {"train_cpu_s": 2.0, "train_s": 2.0 + s})
-            ]
-            for _ in range(2)
-        )
+        base, new = ([trial(*each) for each in enumerate(draw.uniform(0, 2, 4))] for _ in range(2))
         known = {"seeds": range(4), "processes": range(4), "shared_core": True}
         samples = Samples(label="", case=case(), base=base, new=new, **known)
         return judge_case(samples, Limits((), fine=True))[0].verdict

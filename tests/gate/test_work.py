@@ -45,7 +45,10 @@ def test_pedantic(benchmark, record):
 
 def test_iterations(benchmark):
     calls = []
-    benchmark.pedantic(calls.append, (0,), rounds=2, iterations=1001)
+    def call(n):
+        calls.append(n)
+        return library.steady(n)
+    assert benchmark.pedantic(call, (500,), rounds=2, iterations=1001)[-1] == 499
     assert len(calls) == 2003  # the last is for the result
 
 def test_no_benchmark():
