@@ -23,6 +23,7 @@ from backends.provenance import UNPUBLISHED
 from bench.core.case import Case
 from bench.core.errors import BenchError, Unavailable
 from bench.core.labels import listing
+from bench.running.bytecode import compile_packages
 from bench.running.kept import temporary_folder
 from bench.running.progress import Progress
 from bench.running.resolution import pythons_for, resolutions
@@ -211,14 +212,10 @@ def _install(backend: Backend, choice: Choice, folder: Path, progress: Progress)
         # In a file, since any user of this machine can read a password on a command line.
         with temporary_folder() as scratch:
             listed = scratch / "requirements.txt"
-            # Without bytecode, every start of TensorFlow takes half as long again.
-            options = [
-                "--compile-bytecode",
-                *_where(backend),
-                *write_requirements(listed, found.lines),
-            ]
+            options = [*_where(backend), *write_requirements(listed, found.lines)]
             on_line = _Installation(task, progress)
             uv("pip", "install", "--python", folder, *options, "-r", listed, on_line=on_line)
+        compile_packages(folder)
         progress.update(task, 1)
         return
     raise Unavailable(

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.frameworks
 @pytest.fixture(scope="module")
 def rows(tmp_path_factory):
     options = {"dataset": "bike,horsepower", "model": "own,linear,mean", "loop": "tuned"}
-    run = bench.run(**options, results=tmp_path_factory.mktemp("results"))
+    run = bench.run(**options, repeats=3, results=tmp_path_factory.mktemp("results"))
     assert [row.status for row in run.rows] == ["ok"] * 10
     return run.summary().set_index(["dataset", "model", "backend"]).sort_index()
 

@@ -11,9 +11,10 @@ def keras_model():
     import keras
     from keras import layers
 
+    keras.utils.set_random_seed(0)
     middle = [layers.Dense(8), layers.BatchNormalization(), layers.Dropout(0.2)]
     model = keras.Sequential([keras.Input((4,)), *middle, layers.Dense(1)])
-    model.compile("adam", "mse")
+    model.compile(keras.optimizers.Adam(0.05), "mse")
     return model
 
 

@@ -64,6 +64,18 @@ def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
     assert len(list(python.parents[2].glob("*/pyvenv.cfg"))) == 2  # one folder, and its link
 
 
+def test_a_second_environment_borrows_the_bytecode_of_the_same_releases(adapter):
+    one, other = (
+        environments.build(parse_backend(f"{adapter}=={version}"), "cpu", SILENT).parents[1]
+        for version in ("1.0", "2.0")
+    )
+    shared = {}
+    for name in ("numpy/__pycache__/version", "__pycache__/bench_test_widget"):
+        (first,), (second,) = (e.glob(f"lib/*/site-packages/{name}.*.pyc") for e in (one, other))
+        shared[first.name.partition(".")[0]] = first.samefile(second)
+    assert shared == {"version": True, "bench_test_widget": False}
+
+
 def first_row(cli, backend, *arguments):
     done = cli("run", *SMALL, "--repeats", 1, "--backend", backend, *arguments, "--format", "json")
     return done.status, done.rows[0]["status"], done.rows[0]["reason"]

@@ -1,95 +1,75 @@
 # /// script
-# [tool.bench]
-# loops = ["stock"]
+# dependencies = ["autograd>=1.7"]
 # ///
-"""The real PyTorch adapter, with one mistake planted in each subclass."""
+"""The example of a backend, with one mistake planted in each subclass."""
 
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
-import torch
+import autograd.numpy as np
 
-from backends.torch.adapter import TorchRegressor
+EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples/autograd_backend.py"))
 
 
-class Sound(TorchRegressor):
+class Sound(EXAMPLE["Autograd"]):
     pass
 
 
-class HalvedLoss(TorchRegressor):
+class HalvedLoss(Sound):
+    def loss(self, weights, x, y):
+        return super().loss(weights, x, y) / 2
+
+
+class BroadcastTarget(Sound):
+    def loss(self, weights, x, y):
+        return super().loss(weights, x, y[:, None])
+
+
+class DecoupledDecay(Sound):
     def __init__(self, task):
-        super().__init__(task)
-        self._loss = lambda predicted, y, loss=self._loss: loss(predicted, y) / 2
+        self.net, self.decay = replace(task.model, weight_decay=0), task.model.weight_decay
+
+    def step(self, x, y):
+        loss = super().step(x, y)
+        for weight in self.weights:
+            weight *= 1 - self.net.learning_rate * self.decay
+        return loss
 
 
-class BroadcastTarget(TorchRegressor):
-    def __init__(self, task):
-        super().__init__(task)
-        self._loss = lambda predicted, y, loss=self._loss: loss(predicted, y[:, 0])
+class BiasesExempt(Sound):
+    def loss(self, weights, x, y):
+        squares = sum(np.sum(bias**2) for bias in weights[1::2])
+        return super().loss(weights, x, y) - self.net.weight_decay / 2 * squares
 
 
-class DecoupledDecay(TorchRegressor):
+class DroppedLastBatch(Sound):
+    def step(self, x, y):
+        return super().step(x, y) if len(y) == self.net.batch_size else 0.0
+
+
+class LeakingWarmUp(Sound):
     def reset(self, weights, seed):
-        super().reset(weights, seed)
-        optimizer = self._optimizer
-        (group,) = optimizer.param_groups
-        shrink, group["weight_decay"] = 1 - group["lr"] * group["weight_decay"], 0
-
-        def decay(*_):
-            for parameter in group["params"]:
-                parameter.data *= shrink
-
-        optimizer.register_step_pre_hook(decay)
+        super().reset(getattr(self, "weights", weights), seed)
 
 
-class BiasesExempt(TorchRegressor):
-    def reset(self, weights, seed):
-        super().reset(weights, seed)
-        optimizer = self._optimizer
-        (group,) = optimizer.param_groups
-        group["params"], biases = group["params"][::2], group["params"][1::2]
-        optimizer.add_param_group({"params": biases, "weight_decay": 0})
+class WrongRate(Sound):
+    def forward(self, weights, x, dropout=0.0):
+        return super().forward(weights, x, dropout / 2)
 
 
-class DroppedLastBatch(TorchRegressor):
-    def fit(self, x, y, orders, on_epoch):
-        whole = len(x) - len(x) % self._task.model.batch_size
-        super().fit(x[:whole], y[:whole], orders, on_epoch)
+class Unscaled(Sound):
+    def forward(self, weights, x, dropout=0.0):
+        weights = [w * (1 - dropout) if i and i % 2 == 0 else w for i, w in enumerate(weights)]
+        return super().forward(weights, x, dropout)
 
 
-class LeakingWarmUp(TorchRegressor):
-    warm = False
-
-    def reset(self, weights, seed):
-        if self.warm:
-            weights = [p.detach().numpy().T.copy() for p in self._model.parameters()]
-        self.warm = True
-        super().reset(weights, seed)
+class StaleMask(Sound):
+    def step(self, x, y):
+        self.random.seed(0)
+        return super().step(x, y)
 
 
-class WrongRate(TorchRegressor):
-    def __init__(self, task):
-        super().__init__(replace(task, model=replace(task.model, dropout=task.model.dropout / 2)))
-
-
-class _Changed(TorchRegressor):
-    def __init__(self, task):
-        super().__init__(task)
-        for layer in self._model:
-            if isinstance(layer, torch.nn.Dropout):
-                layer.forward = lambda x, layer=layer: self.dropout(x, layer.p, layer.training)
-
-
-class Unscaled(_Changed):
-    def dropout(self, x, rate, training):
-        return x * (torch.rand_like(x) > rate) if training else x
-
-
-class StaleMask(_Changed):
-    def dropout(self, x, rate, training):
-        torch.manual_seed(0)
-        return torch.nn.functional.dropout(x, rate, training)
-
-
-class DropsAtPrediction(_Changed):
-    def dropout(self, x, rate, training):
-        return torch.nn.functional.dropout(x, rate, True)
+class DropsAtPrediction(Sound):
+    def predict(self, x):
+        return self.forward(self.weights, x, self.net.dropout)

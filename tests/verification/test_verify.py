@@ -5,9 +5,6 @@ import numpy as np
 import pytest
 
 from backends.seeding import initial_weights
-from bench.running import environments
-from bench.running.progress import SILENT
-from bench.study.backend import parse_backend
 from bench.study.load import load_study
 from bench.verification.agreement import STRESS_NETWORKS
 from bench.verification.reference import Reference
@@ -16,6 +13,7 @@ from bench.verification.verify import verify
 pytestmark = pytest.mark.frameworks
 
 ROOT = Path(__file__).parents[2]
+PLANTED = ROOT / "tests/support/planted.py"
 
 
 @pytest.mark.parametrize(
@@ -43,15 +41,6 @@ def test_every_loop_agrees_with_the_reference(backend, loop):
     assert max(check.deviation for check in checks) <= 1e-5
 
 
-@pytest.fixture(scope="module")
-def planted():
-    torch = parse_backend("torch")
-    python = (
-        "" if not environments.lacking(torch) else f"@{environments.build(torch, 'cpu', SILENT)}"
-    )
-    return lambda name: f"{ROOT}/tests/support/planted.py:{name}{python}"
-
-
 @pytest.mark.parametrize(
     ("mistake", "caught_by"),
     [
@@ -68,18 +57,18 @@ def planted():
         ("DropsAtPrediction", "dropout"),
     ],
 )
-def test_a_planted_mistake_is_caught(planted, mistake, caught_by):
-    study = load_study(backend=planted(mistake), loop="stock", model="relu-funnel")
+def test_a_planted_mistake_is_caught(mistake, caught_by):
+    study = load_study(backend=f"{PLANTED}:{mistake}", model="relu-funnel")
     checks = verify(study)
     assert {check.status for check in checks} == {"ok"}  # wrong, and not merely broken
     failed = {check.model for check in checks if not check.ok}
     assert caught_by in failed if caught_by else not failed
 
 
-def test_the_command_exits_1_only_on_a_failure(cli, planted):
+def test_the_command_exits_1_only_on_a_failure(cli):
     done = cli("verify", "--backend", "sklearn", "--format", "json")
     assert (done.status, [row["model"] for row in done.rows]) == (0, ["linear", "mean"])
-    done = cli("verify", "--backend", planted("HalvedLoss"), "--model", "relu-funnel")
+    done = cli("verify", "--backend", f"{PLANTED}:HalvedLoss", "--model", "relu-funnel")
     assert done.status == 1
     assert "WRONG" in done.out
 
