@@ -26,7 +26,7 @@ from backends.validation import Validation
 
 Report = Callable[[Pause], None]
 
-_WARM_UP_ROWS = 256  # of a model that trains itself
+_WARM_UP_ROWS = 64  # of a model that trains itself
 _MOST_LAYERS = 500
 _LAP_S = 0.05  # the longest that an estimator's rounds go on without a pause
 

@@ -1,9 +1,9 @@
 """Compiling an environment's Python files, so that no timed import has to."""
 
 import csv
-import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
+from subprocess import DEVNULL
 
 from bench.core.labels import grouped
 from bench.running.kept import Kept
@@ -31,6 +31,7 @@ def compile_packages(environment: Path) -> None:
             if other := next(filter(Path.exists, others), None):
                 _link_shared(record, other)
         command = environment / "bin/python", "-I", "-m", "compileall", "-j0", "-x", "/tests/", "."
-        silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        with closing(Kept(command, cwd=site, **silent)) as kept:
+        with closing(
+            Kept(command, cwd=site, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+        ) as kept:
             kept.process.wait()  # it fails on a package's templates, which nothing imports
