@@ -15,6 +15,7 @@ from backends.family import descendants_cpu_s
 
 _BATCH_S, _BATCHES = 5e-4, 7
 _LONG_S = 0.004
+_SHARED_S = 0.02  # several of the scheduler's turns, so that both sides meet the same machine
 _TAIL_CALLS, _TAIL_S, _TAIL_LIMIT_S = 200, 0.01, 2.0
 _ALONE = 0.95  # of the CPU time, beyond which the main thread did the work by itself
 
@@ -91,8 +92,12 @@ class Clock:
         return self._alone_s if self._alone else self.wall_s
 
 
-def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock], least_s: float) -> float:
-    """The time of a warm call: the median of some batches, each far longer than reading a clock."""
+def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock], *, shared: bool) -> float:
+    """The time of a warm call: the median of some batches, each far longer than reading a clock.
+
+    On a `shared` core it is their first decile. Each turn there starts with cold caches, at a speed
+    that other programs set, so two sides' medians differ three times as much.
+    """
 
     def each_s(n_calls: int) -> float:
         clock = new_clock()
@@ -104,9 +109,10 @@ def typical_s(call: Callable[[], object], new_clock: Callable[[], Clock], least_
 
     first_s = each_s(1)
     n_calls = math.ceil(_BATCH_S / max(first_s, 1e-6))
+    least_s = _SHARED_S if shared else 0.0
     n_batches = max(3 if first_s > _LONG_S else _BATCHES, int(least_s / max(first_s, _BATCH_S)))
-    others = (each_s(n_calls) for _ in range(n_batches - 1))
-    return statistics.median([first_s, *others])
+    times = sorted([first_s, *(each_s(n_calls) for _ in range(n_batches - 1))])
+    return times[n_batches // 10] if shared else statistics.median(times)
 
 
 def now_s() -> float:

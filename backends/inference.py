@@ -11,7 +11,6 @@ from backends.inputs import count_rows, rows_of
 from backends.protocol import Regressor
 
 BATCH_ROWS = 256
-_SHARED_S = 0.02  # several of the scheduler's turns, so that both sides meet the same machine
 
 Calls = dict[str, Callable[[], object]]  # by name: the usual call first, and the native one last
 
@@ -36,7 +35,7 @@ def time_predictions(
 
     def typical_s(call: Callable[[], object]) -> float:
         call()  # rows of a new shape may be compiled for
-        return clock.typical_s(call, new_clock, _SHARED_S if shares_core else 0.0)
+        return clock.typical_s(call, new_clock, shared=shares_core)
 
     *_, batch = _calls(regressor, rows_of(x, np.arange(BATCH_ROWS) % count_rows(x))).values()
     metrics = {"predict_s": typical_s(batch), "predict_rows": float(BATCH_ROWS)}

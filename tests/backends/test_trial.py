@@ -122,5 +122,14 @@ def test_timing_a_call_takes_a_bounded_number_of_them(call_s, n_calls):
         def stop(self):
             self.elapsed_s = (len(calls) - self.began) * call_s
 
-    assert clock.typical_s(lambda: calls.append(0), Counting, 0.0) == pytest.approx(call_s)
+    assert clock.typical_s(lambda: calls.append(0), Counting, shared=False) == pytest.approx(call_s)
     assert len(calls) == pytest.approx(n_calls, abs=6)
+
+
+def test_on_a_shared_core_neither_a_slow_spell_nor_one_low_reading_sets_a_calls_time():
+    readings = iter([1e-3, 1e-4, *[1e-3] * 4, *[2e-3] * 14])
+
+    class Scripted(clock.Clock):
+        elapsed_s = property(lambda self: next(readings))
+
+    assert clock.typical_s(lambda: None, Scripted, shared=True) == 1e-3
