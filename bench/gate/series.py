@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from bench.core.metrics import METRICS
 from bench.gate.samples import Samples, problem_of
 from bench.running.executor import Measurement
 from bench.store.encoding import as_stored
@@ -75,10 +74,7 @@ class Series:
         return not self._is_long or bool(self._part())
 
     def wanted(self, *, mid_round: bool) -> set[str]:
-        """Latency and memory are not worth more long trainings."""
-        found = self._open_metrics(self.samples(), mid_round)
-        of_wholes = {n for n in found if n != "train_s" and METRICS[n].depends_on_machine}
-        return found - of_wholes if self._is_long else found
+        return self._open_metrics(self.samples(), mid_round)
 
     def _part(self) -> list[int] | None:
         """Each side's epochs, if a part of a long training can stand for the rest."""

@@ -219,3 +219,11 @@ def test_a_crash_is_never_a_pass_and_leaves_no_side_waiting(crashing, verdict):
     )
     assert verdicts(judgement) == {"status": verdict}
     assert "boom" in judgement.rows[0].reason
+
+
+def test_a_long_training_is_measured_again_for_an_undecided_latency():
+    def answer(call):
+        disturbed = (call.case.backend, call.request.seed) == ("jax", 2)
+        return long()(call) | {"predict_latency_s": 1.6e-3 if disturbed else 1e-3}
+
+    assert judged(answer, flags={"repeats": 4})[0].verdict == "same"
