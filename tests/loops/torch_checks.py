@@ -167,6 +167,26 @@ def check_what_a_recording_would_miss_takes_ordinary_steps():
     assert "hooks" in assert_as_by_hand(hooked)
 
 
+def check_a_replay_keeps_no_stale_value_and_overwrites_no_kept_gradient():
+    def accumulate(model, x):
+        total, ones = torch.zeros_like(x), torch.ones(4, device=DEVICE)
+        total[:, :2] += (x * 2).t()[1:3].t()  # into a constant, from views of a result
+        doubled = x + ones.view(1, 4)
+        doubled[:, 0].mul_(torch.tensor(2.0).add_(1))
+        return total + doubled * torch.full_like(x, 0.5)
+
+    assert not assert_as_by_hand(lambda: Odd(accumulate))
+
+    def gradients_under(loop):
+        model, kept = Odd(lambda _, x: x), []
+        optimizer = optim.SGD(model.parameters(), 0.03)
+        optimizer.register_step_pre_hook(lambda *_: kept.append(model.weight.grad))
+        loop(model, X, Y, optimizer=optimizer, loss=mse, **BRIEFLY)
+        return kept
+
+    assert_close(gradients_under(train), gradients_under(by_hand), **CLOSE)
+
+
 def check_dropout_draws_anew_at_its_rate():
     class Counting(nn.Linear):
         def forward(self, x):

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from backends.torch.loops.program import Program, program_of
 from backends.torch.loops.python_state import fingerprint
-from backends.torch.loops.recording import Program, Recording, program_of
+from backends.torch.loops.recording import Recording
 
 Step = Callable[..., list[Any]]
 

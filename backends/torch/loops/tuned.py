@@ -95,6 +95,12 @@ def _orders(shuffle: Any, n_rows: int, seed: int) -> Iterator[Any]:
         yield shuffler.permutation(n_rows) if shuffle else np.arange(n_rows)
 
 
+def _hand_over(weights: Sequence[Tensor], gradients: Sequence[Any], *, copy: bool) -> None:
+    """The next replay writes over its gradients, which an optimiser or a callback may keep."""
+    for weight, gradient in zip(weights, gradients, strict=True):
+        weight.grad = gradient.clone() if copy and gradient is not None else gradient
+
+
 def _epoch(training: Training, replays: Replays, batches: Iterable[Any], first: bool) -> Tensor:
     optimizer, weights = training.optimizer, training.weights
     eager, recorded = partial(_eager_step, training, replays), partial(_recorded_step, training)
@@ -115,8 +121,7 @@ def _epoch(training: Training, replays: Replays, batches: Iterable[Any], first: 
             if update:
                 update.step(gradients)
             else:
-                for weight, gradient in zip(weights, gradients, strict=True):
-                    weight.grad = gradient
+                _hand_over(weights, gradients, copy=not replays.refusal)
                 optimizer.step()
             if training.after_step:
                 training.after_step()
@@ -124,8 +129,7 @@ def _epoch(training: Training, replays: Replays, batches: Iterable[Any], first: 
     finally:
         if update:
             update.close()
-    for weight, gradient in zip(weights, gradients, strict=True):
-        weight.grad = gradient
+    _hand_over(weights, gradients, copy=not replays.refusal)
     return total
 
 
