@@ -52,7 +52,8 @@ def script_seconds(backend: str, loop: str, folder: Path, trainings: int) -> lis
     return json.loads(timed(*command, env=os.environ | {"PYTHONPATH": str(folder)})[1].stdout)
 
 
-def compare(name: str, folder: Path) -> None:
+def one_round(name: str, folder: Path) -> dict[tuple[str, str, int], tuple[float, float]]:
+    """`total_s` and the script's seconds, by backend, loop and number of trainings."""
     kind, home, module, function, signature, data = MODELS[name]
     options = {kind: f"{home}/{module}.py:{function}", **data}
     run = bench.run(**options, repeats=3, results=folder, progress=False)
@@ -64,20 +65,32 @@ def compare(name: str, folder: Path) -> None:
     job |= {"x": inputs.of(x), "y": y, "epochs": case.epochs, "batch_size": case.batch_size}
     (folder / "job").write_bytes(pickle.dumps(job))
     many = bench.load(run.path, trainings=MANY).rows
-    third_s, lines = sorted(row.total_s for row in many)[:3][-1], []
+    third_s, found = sorted(row.total_s for row in many)[:3][-1], {}
     for one, all_of_them in zip(run.rows, many, strict=True):
         trainings = MANY if all_of_them.total_s <= third_s else 1
         seconds = script_seconds(one.backend, one.loop, folder, trainings)
-        lines.append([one.backend, one.loop, one.total_s, seconds[0], one.total_s / seconds[0]])
+        found[one.backend, one.loop, 1] = one.total_s, seconds[0]
         if trainings == MANY:
-            lines[-1] += [all_of_them.total_s, sum(seconds), all_of_them.total_s / sum(seconds)]
-    headers = name, "", "1: total_s", "script", "ratio", f"{MANY}: total_s", "script", "ratio"
+            found[one.backend, one.loop, MANY] = all_of_them.total_s, sum(seconds)
+    return found
+
+
+def compare(name: str, n_rounds: int) -> None:
+    """Medians, since a shared machine's speed drifts between a run and its scripts."""
+    with tempfile.TemporaryDirectory() as scratch:
+        rounds = [one_round(name, Path(scratch)) for _ in range(n_rounds)]
+    lines = []
+    for way in sorted({way for found in rounds for way in found}, key=lambda way: way[::-1]):
+        ours, theirs = np.median([found[way] for found in rounds if way in found], axis=0)
+        lines.append([*way, ours, theirs, ours / theirs])
+    headers = name, "", "trainings", "total_s", "script", "ratio"
     print(tabulate(lines, headers, "github", floatfmt=".2f"), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", choices=MODELS)
-    for name in parser.parse_args().models or MODELS:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(name, Path(scratch))
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    for name in args.models or MODELS:
+        compare(name, args.rounds)
