@@ -38,7 +38,8 @@ class Profiler:
         self._others()
         self._unsampled.start()
         self._running = True
-        signal.setitimer(signal.ITIMER_REAL, self._due_s)
+        # It repeats, since a signal that comes just before a wait does not end that wait.
+        signal.setitimer(signal.ITIMER_REAL, self._due_s, _EVERY_S)
 
     def stop(self) -> None:
         was_running, self._running = self._running, False
