@@ -66,6 +66,7 @@ def test_new_rows_keep_their_order_and_get_the_fit_of_all_rows(run):
     np.testing.assert_allclose(run.predict(new, model="linear").predicted, found.predicted)
 
 
+@pytest.mark.slow
 def test_new_dates_may_be_a_spreadsheets_numbers(tmp_path):
     days = pd.date_range("2024-01-01", periods=63)
     frame = pd.DataFrame({"sold": days.strftime("%Y-%m-%d"), "price": days.day_of_week + 1.0})

@@ -16,7 +16,10 @@ from bench.gate.request import Request
 from bench.gate.samples import Samples
 from bench.running.runner import Context
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sides share a core only on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="sides share a core only on Linux"),
+]
 
 
 @pytest.fixture

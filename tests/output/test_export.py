@@ -22,6 +22,7 @@ def mlflow(monkeypatch, tmp_path):
     return pytest.importorskip("mlflow")
 
 
+@pytest.mark.slow
 def test_mlflow_gets_each_row_once_however_often_it_is_exported(mlflow, tmp_path, capsys):
     uri = f"sqlite:///{tmp_path}/mlflow.db"
     begun = store(simulate([(case(), lambda s: {} if s < 2 else None), FAILED]), tmp_path / "a")

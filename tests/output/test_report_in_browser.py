@@ -15,6 +15,8 @@ from bench.output.figures import data
 from bench.output.html import write_page
 from bench.output.page import Chapter, Page, Panel
 
+pytestmark = pytest.mark.slow
+
 LEAK = f'"tax" gives the target "y" away, {FLATTERS} Unless that is meant, pass --drop "tax".'
 BATCHES = (16, 200, 512, 1000, 1024, 16384)
 

@@ -47,6 +47,7 @@ def test_two_first_runs_share_one_isolated_environment(adapter, tmp_path):
     assert sum("once only" in err for _, err in outputs) == 1
 
 
+@pytest.mark.slow
 def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
     backend, real = parse_backend(adapter), environments.uv
 
@@ -64,6 +65,7 @@ def test_a_half_built_environment_is_built_again(adapter, monkeypatch):
     assert len(list(python.parents[2].glob("*/pyvenv.cfg"))) == 2  # one folder, and its link
 
 
+@pytest.mark.slow
 def test_a_second_environment_borrows_the_bytecode_of_the_same_releases(adapter):
     one, other = (
         environments.build(parse_backend(f"{adapter}=={version}"), "cpu", SILENT).parents[1]
@@ -164,6 +166,7 @@ def installed(adapter, tmp_path, monkeypatch):
     return site / "bench_test_widget.py", f"{path}:Placed"
 
 
+@pytest.mark.slow
 def test_a_framework_that_does_not_import_fails_and_is_not_replaced(cli, installed):
     module, backend = installed
     environments.build(parse_backend(backend), "cpu", SILENT)  # a working one lies ready
@@ -176,6 +179,7 @@ def test_a_framework_that_does_not_import_fails_and_is_not_replaced(cli, install
     assert "undefined symbol: frob" in doctor.rows[0]["reason"]
 
 
+@pytest.mark.slow
 def test_a_cpu_build_is_replaced_only_for_a_gpu(cli, installed, nvidia_smi, tmp_path):
     module, backend = installed
     module.write_text("CPU_ONLY = True")
@@ -208,6 +212,7 @@ def test_a_missing_python_excuses_only_a_default_backend(cli, tmp_path, monkeypa
     assert run.ok
 
 
+@pytest.mark.slow
 def test_a_python_with_a_wheel_is_taken_before_a_source_build(adapter, tmp_path):
     try:
         environments.uv("python", "find", "--no-python-downloads", "3.11")

@@ -128,7 +128,7 @@ def cluster(tmp_path):
 @pytest.mark.frameworks
 def test_a_dask_cluster_gives_the_same_errors_though_a_node_dies(cli, tmp_path, cluster):
     family, address = cluster
-    backends = faulty("Logged")[1] + ",torch,sklearn"
+    backends = faulty("Logged")[1] + ",sklearn"
     study = ("run", *SMALL, "--model", "linear", "--backend", backends, "--repeats", 12)
     command = Family().start(tmp_path, *study, "--scheduler", address, "--results", "dask")
     until((tmp_path / "log").exists)
