@@ -1,7 +1,7 @@
 """Keras on any back end. Import this once the back end is chosen."""
 
-import inspect
 import random
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -22,8 +22,6 @@ from backends.protocol import Array, OnEpoch, Orders, Task, Unsupported
 epochs.report_fallback = refuse
 
 _POLICY = "mixed_bfloat16" if PRECISION == "bf16" else "float32"
-_CAN_SKIP = "free_memory" in inspect.signature(keras.utils.clear_session).parameters
-_QUICKLY = {"free_memory": False} if _CAN_SKIP else {}  # or it collects garbage, on the clock
 
 
 class KerasAdapter:
@@ -31,7 +29,8 @@ class KerasAdapter:
     _tuned: Callable[..., Any]  # the back end's `train`
 
     def __init__(self, task: Task[Any]) -> None:
-        keras.utils.clear_session(**_QUICKLY)
+        # `clear_session` would also drop the optimised graphs, which a user's next model finds.
+        sys.modules["keras.src.utils.naming"].reset_uids()
         keras.mixed_precision.set_global_policy(_POLICY)
         self._task, settings, self._gpu = task, task.model, task.device == "gpu"
         self._built_in = isinstance(settings, Network)
