@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from backends.torch.loops.recording import Call, tensors_in
+from backends.torch.loops.recording import ATEN, Call, tensors_in
 
 _BINDINGS = torch._C._VariableFunctions, torch._C._nn, Tensor
 _WORTH_ONEDNN = 2**25  # multiplications
@@ -42,7 +42,7 @@ def _onednn_product(*factors: Tensor) -> Tensor:
 
 def quickest(call: Call) -> Any:
     """`torch.addmm` is called in half the time of its operator, if it leads to the very same."""
-    if str(call.operator) in ("aten.mm.default", "aten.addmm.default") and not call.keywords:
+    if call.operator in (ATEN.mm.default, ATEN.addmm.default) and not call.keywords:
         *bias, left, right = call.args
         plain = (
             left.is_cpu
@@ -80,8 +80,8 @@ def _with_out(operator: Any) -> Any:
 
 def filling(call: Call) -> Call | None:
     """The same call, but writing into its recorded result, where that saves time."""
-    small = all(tensor.numel() <= _SMALL for tensor in tensors_in([call.args, call.result]))
-    if not (small and (other := _with_out(call.operator))):
+    other = _with_out(call.operator)
+    if not other or any(t.numel() > _SMALL for t in tensors_in([call.args, call.result])):
         return None
     out = {other._schema.arguments[-1].name: call.result}
     return Call(other, call.args, call.keywords | out, None)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from backends.torch.loops.kernels import filling, quickest
-from backends.torch.loops.recording import Call, Recording, tensors_in
+from backends.torch.loops.recording import ATEN, Call, Recording, tensors_in
 
 # These read nothing of a tensor that may change.
 _CONSTANT = {"full_like", "lift_fresh_copy", "new_ones", "new_zeros", "ones_like", "zeros_like"}
@@ -60,7 +60,7 @@ class _Writer:
         self._hoist = not any(torch.Tag.inplace_view in call.operator.tags for call in calls)
         self._static = self._hoist and not for_compiler and all(t.is_cpu for t in inputs)
         written = (tensor for call in calls if _writes(call) for tensor in _arguments(call))
-        self._changing = _storages([*written, *tensors_in(outputs)])
+        self._changing = _storages([*written, *tensors_in(outputs)] if self._static else ())
 
     def name(self, tensor: Tensor) -> str:
         if id(tensor) not in self.names:
@@ -105,12 +105,12 @@ class _Writer:
 
     def add(self, call: Call) -> None:
         operator, result = call.operator, call.result
-        kind, reads = str(operator), self.needs(_arguments(call))
-        first = next(map(self.name, _arguments(call)), "")
-        if self._hoist and kind in ("aten.detach.default", "aten.alias.default"):
+        arguments = list(_arguments(call))
+        reads, first = self.needs(arguments), self.name(arguments[0]) if arguments else ""
+        if self._hoist and operator in (ATEN.detach.default, ATEN.alias.default):
             self.names[id(result)] = first
             return
-        if self._hoist and kind == "aten.t.default" and first in self._transposed:
+        if self._hoist and operator is ATEN.t.default and first in self._transposed:
             self.names[id(result)] = self._transposed[first]
             return
         of_held = self._hoist and not self._for_compiler and reads <= self.held.keys()
@@ -125,7 +125,7 @@ class _Writer:
             made = set[str]()
             text = f"{self._targets(result, made)} = {self._called(call)}"
             self.lines.append((text, reads, made, _acts(call) or not made))
-        if kind == "aten.t.default":
+        if operator is ATEN.t.default:
             self._transposed[self.name(result)] = first
 
     def _called(self, call: Call) -> str:

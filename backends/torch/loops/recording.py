@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-_ATEN = torch.ops.aten
+ATEN = torch.ops.aten
 _ESCAPES = {"numpy", "tolist", "__array__", "__dlpack__", "__repr__", "register_hook"}
 _FROM_DATA = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
@@ -31,7 +31,7 @@ def tensors_in(thing: Any) -> Iterator[Tensor]:
 
 
 def _depends_on_data(operator: Any, args: Any) -> bool:
-    if operator is _ATEN.index.Tensor:
+    if operator is ATEN.index.Tensor:
         return any(index.dtype in (torch.bool, torch.uint8) for index in tensors_in(args[1]))
     return not _FROM_DATA.isdisjoint(operator.tags) or "as_strided" in operator.__name__
 
@@ -54,7 +54,7 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(
         self, operator: Any, types: Any, args: Any = (), keywords: Any = None
     ) -> Any:
-        if operator is _ATEN.bernoulli_.float and args[0].is_cpu and not keywords:
+        if operator is ATEN.bernoulli_.float and args[0].is_cpu and not keywords:
             with self:
                 return _draw_mask(*args)
         result = operator(*args, **keywords or {})
@@ -64,8 +64,8 @@ class Recording(TorchDispatchMode):  # type: ignore[misc]
             self.doubt = f"it branches on its data, or takes a shape from them ({operator})"
         elif any(tensor.layout != torch.strided for tensor in tensors_in(result)):
             self.doubt = "it has sparse tensors"
-        elif operator is _ATEN.lift_fresh.default:  # a constant, which the step may then change
-            self.calls.append(Call(_ATEN.lift_fresh_copy.default, (result.clone(),), {}, result))
+        elif operator is ATEN.lift_fresh.default:  # a constant, which the step may then change
+            self.calls.append(Call(ATEN.lift_fresh_copy.default, (result.clone(),), {}, result))
         elif operator.namespace != "profiler":
             self.calls.append(Call(operator, args, keywords or {}, result))
         return result
